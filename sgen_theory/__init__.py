@@ -1,0 +1,9 @@
+"""The long-run behaviour of autoregressive neural networks: derived, evaluated, checked.
+
+The public names are listed in ``__init__.pyi`` and imported on first use.
+"""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""The papers' claims: predicted beside simulated."""

@@ -1,0 +1,1 @@
+"""One module for each topic, with ``claims(seed)`` yielding its claims. Names give the order."""

@@ -1,0 +1,47 @@
+"""Running the ledger: every claim of both papers, predicted beside measured."""
+
+import importlib
+import pkgutil
+from collections.abc import Sequence
+
+from ..core.arrays import one_of, whole_number
+from ..core.records import Record, Table
+from . import sections
+from .ledger import Claim
+
+
+class Ledger(Record):
+    """Claims with their computed status."""
+
+    claims: tuple[Claim, ...]
+
+    @property
+    def passed(self) -> bool:
+        """Say whether every prediction of ours met its measurement."""
+        return all(claim.passed for claim in self.claims)
+
+    def __getitem__(self, claim_id: str) -> Claim:
+        by_id = {claim.id: claim for claim in self.claims}
+        return by_id[one_of(claim_id, "claim", list(by_id))]
+
+    def _repr_html_(self) -> str:
+        rows = tuple((c.where, c.says, c.status, c.correction) for c in self.claims)
+        return Table(("where", "claim", "status", "correction"), rows)._repr_html_()
+
+    def __repr__(self) -> str:
+        return repr(Table(("claim", "status"), tuple((c.id, c.status) for c in self.claims)))
+
+
+def section_names() -> list[str]:
+    """Return the ledger's sections, in the papers' order."""
+    return [module.name for module in pkgutil.iter_modules(sections.__path__)]
+
+
+def verify(only: Sequence[str] | None = None, seed: int = 0) -> Ledger:
+    """Compute the claims of all sections, or of those named in ``only``."""
+    seed = whole_number(seed, "seed", 0)
+    claims: list[Claim] = []
+    for name in section_names() if only is None else only:
+        one_of(name, "section", section_names())
+        claims += importlib.import_module(f"{sections.__name__}.{name}").claims(seed)
+    return Ledger(tuple(claims))

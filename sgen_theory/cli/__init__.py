@@ -1,0 +1,1 @@
+"""The ``sgen`` command: arguments in, text out."""

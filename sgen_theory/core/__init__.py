@@ -1,0 +1,1 @@
+"""What every layer shares: errors, limits, exact numbers, precision, records, files."""

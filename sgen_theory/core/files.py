@@ -1,0 +1,53 @@
+"""Reading within the size limit, and writing atomically."""
+
+import os
+import shutil
+import uuid
+from pathlib import Path
+from typing import TypeAlias
+
+from .errors import SgenError, brief
+from .limits import MAX_FILE_BYTES
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+
+def as_path(path: FilePath) -> Path:
+    """Return a user's path argument as a ``Path``."""
+    if not isinstance(path, str | os.PathLike):
+        raise SgenError(f"expected the path of a file, not {brief(path)}")
+    return Path(path).expanduser()
+
+
+def read_bytes(path: FilePath) -> bytes:
+    """Return a file's content."""
+    source = as_path(path)
+    try:
+        with source.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise SgenError(f"cannot read {source}: {error.strerror}; check the path") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise SgenError(f"{source} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
+    return content
+
+
+def write_atomically(path: FilePath, content: str | bytes) -> None:
+    """Write a file so that it holds either all of the new content or all of the old."""
+    target = as_path(path).resolve()
+    draft = target.parent / f".sgen-{uuid.uuid4().hex}.tmp"
+    if target.exists() and not target.is_file():
+        raise SgenError(f"cannot write {path}: it is not a regular file; name a file")
+    try:
+        try:
+            with draft.open("xb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise SgenError(f"cannot write {path}: {error.strerror}; check the folder") from None

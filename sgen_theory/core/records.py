@@ -1,0 +1,116 @@
+"""The base of every model and result: immutable, comparable, picklable and displayable."""
+
+import dataclasses
+from typing import Any, ClassVar, Self, dataclass_transform
+
+import numpy as np
+
+from . import display
+from .arrays import read_only
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
+class Record:
+    """Subclasses are frozen dataclasses whose arrays are read-only and compare by content.
+
+    A field declared with ``field(repr=False)`` is kept but left out of displays and of JSON.
+    A field named ``digits`` sets how many digits of mpmath numbers are shown.
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+
+    def __post_init__(self) -> None:
+        for name, value in self._checked().items():
+            object.__setattr__(self, name, value)
+        for name in self.__dataclass_fields__:
+            value = getattr(self, name)
+            if isinstance(value, np.ndarray):
+                object.__setattr__(self, name, read_only(value))
+
+    def _checked(self) -> dict[str, Any]:
+        """Validate the fields, and return those to be replaced by their normal form."""
+        return {}
+
+    def fields(self) -> dict[str, Any]:
+        """Return every field by name."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Record) and _content(self) == _content(other)
+
+    def __hash__(self) -> int:
+        if "_hash" not in self.__dict__:
+            self.__dict__["_hash"] = hash(_content(self))
+        return int(self.__dict__["_hash"])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(self.fields().values())
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a copy with some fields changed, checked like a new record."""
+        return dataclasses.replace(self, **changes)
+
+    def rows(self) -> list[tuple[str, Any]]:
+        """Return the labelled values that a display shows."""
+        shown = display.shown_fields(self).items()
+        return [
+            (name.replace("_", " "), v) for name, v in shown if v is not None and name != "digits"
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields as plain JSON data, under their Python names."""
+        return {name: display.plain(value) for name, value in display.shown_fields(self).items()}
+
+    def __repr__(self) -> str:
+        fields = display.shown_fields(self).items()
+        digits = getattr(self, "digits", None)
+        listed = ", ".join(f"{name}={display.text(value, digits)}" for name, value in fields)
+        return f"{type(self).__name__}({listed})"
+
+    def _repr_html_(self) -> str | None:
+        return display.html_table(self.rows(), digits=getattr(self, "digits", None))
+
+
+class Plottable(Record):
+    """A result that has a figure."""
+
+    def plot(self, ax: Any = None, **options: Any) -> Any:
+        """Draw the result on the given axes, or on new ones, and return them."""
+        from sgen_theory.plot import draw
+
+        return draw(self, ax, **options)
+
+
+def _content(value: Any) -> Any:
+    if isinstance(value, Record):
+        return type(value), _content(tuple(value.fields().values()))
+    if isinstance(value, np.ndarray):
+        if value.dtype == object:
+            return value.shape, _content(tuple(value.flat))
+        # Adding zero makes -0.0 and 0.0 the same bytes.
+        return value.shape, (value + 0.0 if value.dtype.kind in "fc" else value).tobytes()
+    if isinstance(value, tuple):
+        return tuple(_content(item) for item in value)
+    if isinstance(value, float) and value != value:
+        return "nan"
+    return value
+
+
+class Table(Record):
+    """Rows under a header, shown as a table in Jupyter and in a terminal."""
+
+    header: tuple[str, ...]
+    body: tuple[tuple[Any, ...], ...]
+    digits: int | None = None
+
+    def _checked(self) -> dict[str, Any]:
+        return {"header": tuple(self.header), "body": tuple(tuple(row) for row in self.body)}
+
+    def __repr__(self) -> str:
+        return display.text_table(self.body, self.header, self.digits)
+
+    def _repr_html_(self) -> str:
+        return display.html_table(self.body, self.header, self.digits)

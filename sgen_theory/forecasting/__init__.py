@@ -1,0 +1,1 @@
+"""Fitting a network to a series, and forecasting with it."""

@@ -1,0 +1,1 @@
+"""Estimators on plain arrays. They know neither the model nor the theory."""

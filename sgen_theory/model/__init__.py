@@ -1,0 +1,1 @@
+"""What a network is: layers, activations, exact Fourier weights, noise."""

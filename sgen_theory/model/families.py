@@ -1,0 +1,149 @@
+"""Constructors for the networks of the two papers, and for any other."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import whole_number
+from ..core.errors import SgenError, brief
+from ..core.exact import Number
+from ..core.limits import MAX_LAGS, MAX_WEIGHTS
+from .layers import Layer, RadialLayer, layer, radial_layer
+from .network import Model
+from .weights import Fourier, Vector, vector
+
+
+def perceptron(
+    weights: Any, gain: Number = 1, activation: str = "tanh", bias: Number = 0, **fields: Any
+) -> Model:
+    """Return ``g = F(gain * W.x + bias)``, Priel & Kanter's eq. 3.
+
+    ``weights`` is ``fourier(...)`` or a sequence, lag 1 first. Every constructor also takes the
+    other fields of ``Model``: ``shortcut``, ``noise``, ``history``, ``transform``, ``name``.
+
+    >>> perceptron([0.5, -1], gain="3/2")
+    Model(2 lags -> 1 tanh, gain 3/2)
+    """
+    row = weights if isinstance(weights, Fourier) else vector(weights, "weights")
+    return network([layer([row], [bias], activation)], gain=gain, **fields)
+
+
+def two_layer(
+    weights: Any,
+    output: Any,
+    gain: Number = 1,
+    activation: str = "tanh",
+    *,
+    bias: Any = None,
+    output_bias: Number = 0,
+    output_gain: Number = 1,
+    output_activation: str = "identity",
+    **fields: Any,
+) -> Model:
+    """Return ``g = sum_m output[m] F(gain * weights[m].x + bias[m]) + output_bias``.
+
+    This is Priel & Kanter's eq. 24, and Leisch, Trapletti & Hornik's eq. 7 (eq. 8 with a
+    ``shortcut``). ``output_gain`` multiplies the sum and ``output_activation`` wraps the result,
+    which gives the former's eq. 4.
+
+    >>> two_layer([[1, 0], [0, 1]], [0.5, -0.5])
+    Model(2 lags -> 2 tanh -> 1 identity)
+    """
+    hidden = layer(weights, bias, activation)
+    top = _output_layer(output, hidden.units, output_bias, output_activation, output_gain)
+    return network([hidden, top], gain=gain, **fields)
+
+
+def radial(
+    centers: Any,
+    output: Any,
+    widths: Any = None,
+    activation: str = "gaussian",
+    output_bias: Number = 0,
+    **fields: Any,
+) -> Model:
+    """Return ``g = output_bias + sum_i output[i] phi(|x - centers[i]| / widths[i])``.
+
+    This is Leisch, Trapletti & Hornik's eq. 9; by default phi(r) = exp(-r^2).
+
+    >>> round(float(radial([[0, 1]], [2]).evaluate([1, 1])), 6)
+    0.735759
+    """
+    hidden = radial_layer(centers, widths, activation)
+    return network([hidden, _output_layer(output, hidden.units, output_bias)], **fields)
+
+
+def linear(coefficients: Any, constant: Number = 0, **fields: Any) -> Model:
+    """Return the linear autoregression ``g = constant + coefficients . x``.
+
+    >>> float(linear([0.5], constant=1).evaluate([4]))
+    3.0
+    """
+    shortcut = vector(coefficients, "coefficients")
+    offset = layer([np.zeros(shortcut.size)], [constant])
+    return network([offset] if offset.bias.values.any() else [], shortcut=shortcut, **fields)
+
+
+def network(
+    layers: Sequence[Layer | RadialLayer], lags: int | Sequence[int] | None = None, **fields: Any
+) -> Model:
+    """Return a model of any depth, from ``layer`` and ``radial_layer``.
+
+    ``lags`` may list the lag of each input, such as ``[12, 24]``; the other lags get weight zero.
+
+    >>> network([layer([[0.5, 0.2]], activation="tanh")], lags=[12, 24]).lags
+    24
+    """
+    if lags is None:
+        return Model(tuple(layers), **fields)
+    listed = checked_lags(lags)
+    shortcut = fields.pop("shortcut", None)
+    bare = Model(tuple(layers), shortcut=shortcut)
+    if bare.order != len(listed):
+        raise SgenError(
+            f"lags names {len(listed)} inputs but the weights have {bare.order} in each row; "
+            "give one weight for each lag"
+        )
+    if listed == tuple(range(1, len(listed) + 1)):
+        return bare.replace(**fields)
+    spread = list(bare.layers)
+    if spread:
+        first = spread[0]
+        if isinstance(first, RadialLayer):
+            raise SgenError("a radial first layer needs the lags 1..N, without gaps")
+        whole_number(first.units * max(listed), "the number of weights", maximum=MAX_WEIGHTS)
+        spread[0] = first.replace(weights=[_at_lags(row, listed) for row in first.weights])
+    shortcut = None if shortcut is None else _at_lags(shortcut, listed)
+    return Model(tuple(spread), shortcut=shortcut, **fields)
+
+
+def checked_lags(lags: Any) -> tuple[int, ...]:
+    """Return the lag of each input, from a count N (lags 1..N) or a list of distinct lags."""
+    if isinstance(lags, str) or not np.iterable(lags):
+        return tuple(range(1, whole_number(lags, "lags", maximum=MAX_LAGS) + 1))
+    listed = tuple(whole_number(lag, "every lag", maximum=MAX_LAGS) for lag in lags)
+    if not listed:
+        raise SgenError("lags is empty; give at least one lag")
+    if len(set(listed)) < len(listed):
+        raise SgenError(f"lags {brief(list(listed))} has a repeated lag; name each once")
+    return listed
+
+
+def _at_lags(row: Any, lags: tuple[int, ...]) -> Vector:
+    given = vector(row, "weights")
+    values = np.zeros(max(lags))
+    values[np.array(lags) - 1] = given.values
+    return Vector(values, tuple(sorted((lags[i] - 1, number) for i, number in given.overrides)))
+
+
+def _output_layer(
+    output: Any, units: int, bias: Number, activation: str = "identity", gain: Number = 1
+) -> Layer:
+    weights = vector(output, "output")
+    if weights.size != units:
+        raise SgenError(f"output has {weights.size} weights for {units} units; give one for each")
+    (factor,) = vector([gain], "output_gain").exact
+    return layer(
+        [weights if factor == 1 else [factor * w for w in weights.exact]], [bias], activation
+    )

@@ -1,0 +1,220 @@
+"""The one model type."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy
+
+from ..core.arrays import FloatArray, float_series, read_only, whole_number
+from ..core.errors import SgenError, brief
+from ..core.exact import Number, exact, to_float
+from ..core.limits import MAX_LAGS, MAX_LAYERS, MAX_WEIGHTS
+from ..core.records import Record
+from .equation import describe, latex_equation
+from .layers import Layer, RadialLayer
+from .noise import Noise, checked_noise
+from .transform import BoxCox
+from .weights import Fourier, Vector, vector
+
+
+class Timeline(Record):
+    """When the history ends, and how far apart its values are.
+
+    Either two numbers, or an ISO date and a pandas frequency such as ``"MS"``.
+    """
+
+    last: float | str
+    step: float | str
+
+
+class Model(Record):
+    """The process ``x[t] = g(x[t-1], ..., x[t-N]) + noise``, where
+
+    ``g(x) = layers(gain * x) + shortcut . x``.
+
+    Weights are listed by lag, lag 1 first. With a ``transform``, the network and its noise work
+    on the transformed scale, while ``history`` is in the data's units, oldest first; it may be
+    longer than ``lags``, with gaps before its last window. ``notes`` says, as (topic, text)
+    pairs, where the model came from. Build one with ``perceptron``, ``two_layer``, ``radial``,
+    ``linear`` or ``network``.
+    """
+
+    layers: tuple[Layer | RadialLayer, ...]
+    gain: Any = 1
+    shortcut: Vector | None = None
+    noise: Noise | None = None
+    history: FloatArray | None = None
+    transform: BoxCox | None = None
+    timeline: Timeline | None = None
+    name: str | None = None
+    notes: tuple[tuple[str, str], ...] = ()
+
+    def _checked(self) -> dict[str, Any]:
+        layers = tuple(self.layers)
+        shortcut = None if self.shortcut is None else vector(self.shortcut, "shortcut")
+        _check_shapes(layers, shortcut)
+        if not isinstance(self.transform, BoxCox | None):
+            raise SgenError(f"transform must be BoxCox(power), not {brief(self.transform)}")
+        return {
+            "layers": layers,
+            "gain": exact(self.gain, "gain", symbols=True),
+            "shortcut": shortcut,
+            "noise": None if self.noise is None else checked_noise(self.noise),
+            "history": None if self.history is None else _history(self.history),
+            "notes": tuple((str(topic), str(text)) for topic, text in self.notes),
+        }
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.history is not None:
+            self.window(self.history)
+
+    @property
+    def order(self) -> sympy.Expr:
+        """N as a sympy number or symbol."""
+        return self.layers[0].inputs if self.layers else sympy.Integer(len(self.shortcut or ()))
+
+    @cached_property
+    def lags(self) -> int:
+        """N, the number of past values that the network sees."""
+        return int(exact(self.order, "N"))
+
+    @cached_property
+    def free_symbols(self) -> frozenset[sympy.Symbol]:
+        """The symbols among the parameters. A model with any serves only symbolic functions."""
+        rows = [row for layer in self.stack for row in layer.weights if isinstance(row, Fourier)]
+        return frozenset(self.gain.free_symbols).union(*(row.free_symbols for row in rows))
+
+    @cached_property
+    def stack(self) -> tuple[Layer, ...]:
+        """The network as ordinary layers, radial ones written out. Computations use this."""
+        return tuple(
+            part
+            for layer in self.layers
+            for part in (layer.as_layers() if isinstance(layer, RadialLayer) else (layer,))
+        )
+
+    @cached_property
+    def gain_value(self) -> float:
+        """The gain in float64."""
+        return to_float(exact(self.gain, "gain"))
+
+    @cached_property
+    def shortcut_values(self) -> FloatArray:
+        """The shortcut weights in float64; zeros if there are none."""
+        return read_only(np.zeros(self.lags)) if self.shortcut is None else self.shortcut.values
+
+    def with_gain(self, gain: Number) -> "Model":
+        """Return the same network at another gain."""
+        return self.replace(gain=gain)
+
+    def window(self, history: Any) -> FloatArray:
+        """Return the last N values of a history on the network's scale, oldest first."""
+        values = _history(history)
+        if len(values) < self.lags:
+            raise SgenError(
+                f"the history has {len(values)} values but the model has {self.lags} lags; "
+                f"give at least {self.lags}, oldest first"
+            )
+        last = values[-self.lags :]
+        if np.isnan(last).any():
+            index = np.flatnonzero(np.isnan(values))[-1]
+            raise SgenError(
+                f"the history has a gap (NaN) at index {index}, within its last {self.lags} "
+                "values; fill the gap or end the history before it"
+            )
+        return last if self.transform is None else self.transform.forward(last)
+
+    def to_data(self, values: Any) -> Any:
+        """Return values on the network's scale in the data's units."""
+        return values if self.transform is None else self.transform.inverse(np.asarray(values))
+
+    def evaluate(self, lagged: Any) -> Any:
+        """Return g on the network's scale. The last axis of ``lagged`` runs over lags 1..N.
+
+        >>> Model((), shortcut=[0.5, 0.25]).evaluate([[2, 4], [1, 0]])
+        array([2. , 0.5])
+        """
+        lagged = np.asarray(lagged, dtype=np.float64)
+        linear = 0.0 if self.shortcut is None else lagged @ self.shortcut.values
+        if not self.stack:
+            return linear
+        return linear + self.stack[-1].activation.function(self.unit_inputs(lagged)[-1])[..., 0]
+
+    def unit_inputs(self, lagged: Any) -> list[FloatArray]:
+        """Return, for each layer of ``stack``, its units' inputs, gain and bias included."""
+        signal = np.asarray(lagged, dtype=np.float64)
+        if signal.shape[-1:] != (self.lags,):
+            raise SgenError(f"expected {self.lags} lagged values, not shape {signal.shape}")
+        inputs: list[FloatArray] = []
+        for index, layer in enumerate(self.stack):
+            scale = 1.0 if index else self.gain_value
+            inputs.append(scale * (signal @ layer.matrix.T) + layer.bias.values)
+            signal = layer.activation.function(inputs[-1])
+        return inputs
+
+    def gradient(self, lagged: Any) -> FloatArray:
+        """Return the derivatives of g by lags 1..N, in the shape of ``lagged``."""
+        shape = np.shape(lagged)
+        if not self.stack:
+            return np.broadcast_to(self.shortcut_values, shape).copy()
+        slope = np.ones((*shape[:-1], 1))
+        for layer, inputs in zip(self.stack[::-1], self.unit_inputs(lagged)[::-1], strict=True):
+            slope = (slope * layer.activation.derivative(inputs)) @ layer.matrix
+        return self.gain_value * slope + self.shortcut_values
+
+    def __repr__(self) -> str:
+        return "\n  ".join([f"Model({describe(self)})", *(f"{k}: {v}" for k, v in self.notes)])
+
+    def rows(self) -> list[tuple[str, Any]]:
+        return [("model", describe(self)), *self.notes]
+
+    def _repr_html_(self) -> str | None:
+        return super()._repr_html_() if self.notes else None
+
+    def _repr_latex_(self) -> str:
+        return f"${latex_equation(self)}$"
+
+
+def checked_model(model: Any) -> Model:
+    """Return a ``model`` argument that is a model with a number for every parameter."""
+    if not isinstance(model, Model):
+        raise SgenError(f"expected a model, from perceptron, load or fit, not {brief(model)}")
+    if model.free_symbols:
+        names = ", ".join(sorted(map(str, model.free_symbols)))
+        raise SgenError(f"this needs numbers, but the model has the symbols {names}; give values")
+    return model
+
+
+def _history(values: Any) -> FloatArray:
+    if isinstance(values, list | tuple) and any(isinstance(v, str) for v in values):
+        values = [to_float(exact(v, "history")) if isinstance(v, str) else v for v in values]
+    return float_series(values, "history", gaps=True)
+
+
+def _check_shapes(layers: tuple[Layer | RadialLayer, ...], shortcut: Vector | None) -> None:
+    if not layers:
+        if shortcut is None:
+            raise SgenError("a model needs layers or a shortcut; both are missing")
+        return
+    whole_number(len(layers), "the number of layers", maximum=MAX_LAYERS)
+    for index, layer in enumerate(layers):
+        if not isinstance(layer, Layer | RadialLayer):
+            raise SgenError(f"layers[{index}] must come from layer(...), not {brief(layer)}")
+        if isinstance(layer, Layer) and layer.activation.radial:
+            raise SgenError(f"{layer.activation} is a radial profile; give layers[{index}] centers")
+        if index and layer.inputs != layers[index - 1].units:
+            raise SgenError(
+                f"layers[{index}] takes {layer.inputs} inputs but layers[{index - 1}] has "
+                f"{layers[index - 1].units} units; a row needs one weight for each"
+            )
+    if layers[-1].units != 1:
+        raise SgenError(f"the last layer has {layers[-1].units} units; it must have one")
+    lags = layers[0].inputs
+    if shortcut is not None and shortcut.size != lags:
+        raise SgenError(f"shortcut has {shortcut.size} weights for {lags} lags; give one for each")
+    if lags.is_Integer:
+        whole_number(int(lags), "the number of lags", maximum=MAX_LAGS)
+        count = sum(layer.units * int(layer.inputs) for layer in layers)
+        whole_number(count, "the number of weights", maximum=MAX_WEIGHTS)

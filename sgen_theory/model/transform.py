@@ -1,0 +1,61 @@
+"""The change of scale between the data's units and those that the network works in."""
+
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import FloatArray
+from ..core.errors import SgenError
+from ..core.exact import exact, to_float
+from ..core.records import Record
+
+
+class BoxCox(Record):
+    """``y = (x^power - 1)/power``, and ``log x`` for power 0.
+
+    Values with ``power y + 1 < 0`` have no inverse. They are taken to the edge of the data's
+    domain: 0 for a positive power, infinity for a negative one. With ``signed`` and a positive
+    power, R's extension ``sign(x) |x|^power`` is used instead, which is invertible everywhere.
+
+    >>> BoxCox(0.5).inverse(np.array([2.0, -4.0]))
+    array([4., 0.])
+    >>> BoxCox(0.5, signed=True).inverse(np.array([2.0, -4.0]))
+    array([ 4., -1.])
+    """
+
+    power: Any
+    signed: bool = False
+
+    def _checked(self) -> dict[str, Any]:
+        power = exact(self.power, "the Box-Cox power")
+        return {"power": power, "signed": bool(self.signed and power > 0)}
+
+    def forward(self, data: FloatArray) -> FloatArray:
+        """Return data on the network's scale. Gaps stay gaps."""
+        power = to_float(self.power)
+        outside = data < 0 if power > 0 else data <= 0
+        if outside.any() and not self.signed:
+            raise SgenError(
+                f"the Box-Cox transform with power {power:g} needs positive data, "
+                f"but one value is {data[outside][0]:g}"
+            )
+        with np.errstate(divide="ignore", over="ignore"):
+            logs = np.log(np.abs(data))
+            if power == 0:
+                return logs
+            return np.where(data < 0, -np.exp(power * logs) - 1, np.expm1(power * logs)) / power
+
+    def inverse(self, values: FloatArray) -> FloatArray:
+        """Return values of the network in the data's units."""
+        power = to_float(self.power)
+        with np.errstate(divide="ignore", over="ignore"):
+            if power == 0:
+                return np.exp(values)
+            data = np.exp(np.log1p(np.maximum(power * values, -1.0)) / power)
+            if self.signed:
+                data = data - np.maximum(-1 - power * values, 0.0) ** (1 / power)
+            return np.asarray(data)
+
+    def has_inverse(self, values: FloatArray) -> Any:
+        """Say which values of the network come from data that is not negative."""
+        return to_float(self.power) * values + 1 >= 0

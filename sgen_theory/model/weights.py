@@ -1,0 +1,195 @@
+"""One unit's weights, kept exact: a list of numbers, or a sum of Fourier components."""
+
+import math
+from collections.abc import Iterator, Mapping, Set
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import sympy
+
+from ..core import display
+from ..core.arrays import FloatArray, float_series, read_only, whole_number
+from ..core.errors import SgenError, brief
+from ..core.exact import Number, exact, is_float, to_float
+from ..core.limits import MAX_LAGS
+from ..core.records import Record
+
+
+class Vector(Record):
+    """Exact numbers. Each is the decimal that its float prints as, unless ``overrides`` has it."""
+
+    values: FloatArray
+    overrides: tuple[tuple[int, sympy.Expr], ...] = ()
+
+    @cached_property
+    def exact(self) -> tuple[sympy.Expr, ...]:
+        """The entries as sympy numbers. Slow for long vectors: prefer ``fractions``."""
+        special = dict(self.overrides)
+        decimals = enumerate(self.values.tolist())
+        return tuple(special[j] if j in special else sympy.Rational(repr(v)) for j, v in decimals)
+
+    @cached_property
+    def fractions(self) -> tuple[Fraction, ...] | None:
+        """The entries as fractions, or ``None`` if one is irrational."""
+        entries = [Fraction(repr(value)) for value in self.values.tolist()]
+        for index, number in self.overrides:
+            if not number.is_Rational:
+                return None
+            entries[index] = Fraction(int(number.p), int(number.q))
+        return tuple(entries)
+
+    @property
+    def size(self) -> int:
+        """The number of entries."""
+        return len(self.values)
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __iter__(self) -> Iterator[float]:
+        return iter(self.values.tolist())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.values[index]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(self.values, dtype=dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return display.text(self.values)
+
+
+def vector(entries: Any, name: str) -> Vector:
+    """Return a non-empty sequence of parameters as a ``Vector``."""
+    if isinstance(entries, Vector):
+        return entries
+    if isinstance(entries, Fourier):
+        return vector(entries.exact, name)
+    if hasattr(entries, "__array__") and not isinstance(entries, sympy.MatrixBase):
+        entries = np.asarray(entries)
+        if entries.ndim != 1:
+            raise SgenError(f"{name} must be one sequence of numbers, not shape {entries.shape}")
+    if isinstance(entries, str | bytes | Mapping | Set) or not hasattr(entries, "__len__"):
+        raise SgenError(f"{name} must be a sequence of numbers, not {brief(entries)}")
+    if len(entries) == 0:
+        raise SgenError(f"{name} is empty; give at least one number")
+    whole_number(len(entries), f"the length of {name}", maximum=MAX_LAGS)
+    if isinstance(entries, np.ndarray) and entries.dtype == np.float64:
+        return Vector(float_series(entries, name))
+    values, overrides = [], []
+    for index, entry in enumerate(entries):
+        if not (isinstance(entry, float) or (type(entry) is int and abs(entry) < 2**53)):
+            number = exact(entry, f"{name}[{index}]")
+            entry = to_float(number)
+            if not is_float(number):
+                overrides.append((index, number))
+        values.append(entry)
+    return Vector(float_series(values, name), tuple(overrides))
+
+
+class Component(Record):
+    """One term ``a cos(2 pi K j/N - pi phi)`` of Fourier weights."""
+
+    K: sympy.Expr
+    a: sympy.Expr
+    phi: sympy.Expr
+
+    def _checked(self) -> dict[str, Any]:
+        return {name: exact(getattr(self, name), name, symbols=True) for name in ("K", "a", "phi")}
+
+
+class Fourier(Record):
+    """Weights ``W_j = offset + sum a cos(2 pi K j/N - pi phi)`` for j = 1..N. See ``fourier``."""
+
+    N: sympy.Expr
+    components: tuple[Component, ...]
+    offset: sympy.Expr
+
+    def _checked(self) -> dict[str, Any]:
+        size = exact(self.N, "N", symbols=True)
+        if not size.free_symbols:
+            whole_number(size, "N", maximum=MAX_LAGS)
+        offset = exact(self.offset, "offset", symbols=True)
+        return {"N": size, "components": tuple(self.components), "offset": offset}
+
+    def term(self, j: sympy.Expr | int) -> sympy.Expr:
+        """Return W_j as a formula; ``j`` may be a symbol."""
+        waves = (
+            c.a * sympy.cos(2 * sympy.pi * c.K * j / self.N - sympy.pi * c.phi)
+            for c in self.components
+        )
+        return sympy.Add(self.offset, *waves)
+
+    @cached_property
+    def free_symbols(self) -> frozenset[sympy.Symbol]:
+        """The symbols among the parameters."""
+        parameters = [self.N, self.offset, *(p for c in self.components for p in (c.K, c.a, c.phi))]
+        return frozenset().union(*(p.free_symbols for p in parameters))
+
+    @property
+    def size(self) -> int:
+        """N as an int."""
+        return int(exact(self.N, "N"))
+
+    @cached_property
+    def exact(self) -> tuple[sympy.Expr, ...]:
+        """The weights as sympy expressions."""
+        return tuple(self.term(j) for j in range(1, self.size + 1))
+
+    @cached_property
+    def values(self) -> FloatArray:
+        """The weights in float64."""
+        size, lag = self.size, np.arange(1, self.size + 1)
+        total = np.full(size, to_float(exact(self.offset, "offset")))
+        for c in self.components:
+            wave_number = exact(c.K, "K") % size
+            whole = int(wave_number)
+            # Whole turns are removed in integers, so that large N costs no accuracy.
+            turns = (whole * lag % size + to_float(wave_number - whole) * lag) / size
+            turns -= to_float(exact(c.phi, "phi") % 2) / 2
+            total += to_float(exact(c.a, "a")) * np.cos(2 * math.pi * (turns - np.round(turns)))
+        return read_only(total)
+
+    def __add__(self, other: Any) -> "Fourier":
+        if isinstance(other, int) and other == 0:  # the start of sum()
+            return self
+        if not isinstance(other, Fourier):
+            raise SgenError(f"only Fourier weights add to Fourier weights, not {brief(other)}")
+        if other.N != self.N:
+            raise SgenError(f"Fourier weights of N = {self.N} and {other.N} do not add; use one N")
+        return Fourier(self.N, self.components + other.components, self.offset + other.offset)
+
+    __radd__ = __add__
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(self.values, dtype=dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        return f"Fourier(W_j = {self.term(sympy.Symbol('j'))}, j = 1..{self.N})"
+
+    def _repr_html_(self) -> None:
+        return None
+
+    def _repr_latex_(self) -> str:
+        term = sympy.latex(self.term(sympy.Symbol("j")))
+        return rf"$W_j = {term},\quad j = 1,\dots,{sympy.latex(self.N)}$"
+
+
+Weights: TypeAlias = Vector | Fourier
+
+
+def fourier(N: Number, K: Number, a: Number = 1, phi: Number = 0, offset: Number = 0) -> Fourier:
+    """Return the exact weights ``W_j = a cos(2 pi K j/N - pi phi) + offset``, j = 1..N.
+
+    These are Priel & Kanter's eq. 6, 15 and 18. ``+`` sums components (eq. 21). Any parameter may
+    be a sympy symbol, for the symbolic functions.
+
+    >>> fourier(4, 1, a="3/2").exact
+    (0, -3/2, 0, 3/2)
+    """
+    return Fourier(N, (Component(K, a, phi),), offset)

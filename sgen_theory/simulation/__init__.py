@@ -1,0 +1,1 @@
+"""Paths, ensembles, tangent dynamics, passages and sweeps. Nothing here uses the theory."""

@@ -1,0 +1,1 @@
+"""Derivations in sympy and their evaluation. Nothing here simulates."""
