@@ -1,0 +1,1 @@
+"""Networks from other tools. Each tool is an optional extra, imported only when used."""
