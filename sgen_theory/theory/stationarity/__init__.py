@@ -1,0 +1,1 @@
+"""Whether a noisy network has a stationary law, after Leisch, Trapletti & Hornik."""
