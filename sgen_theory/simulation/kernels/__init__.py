@@ -1,0 +1,1 @@
+"""The compiled step. Other modules reach it through ``simulation.engine``."""

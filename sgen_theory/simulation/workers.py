@@ -1,0 +1,118 @@
+"""Run independent tasks serially, on threads or on a Dask cluster, with a progress bar."""
+
+import os
+import sys
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from itertools import islice
+from typing import Any, TypeAlias, TypeVar
+
+from ..core.arrays import whole_number
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+# A number of threads, None for one on each core, or a distributed.Client.
+Workers: TypeAlias = Any
+
+MAX_THREADS = 1024
+
+
+def is_client(workers: Workers) -> bool:
+    """Say whether ``workers`` is a Dask client, without importing Dask."""
+    return "distributed" in sys.modules and isinstance(workers, sys.modules["distributed"].Client)
+
+
+def worker_count(workers: Workers) -> int:
+    """Check a ``workers`` argument, and return how many tasks it runs at once."""
+    if is_client(workers):
+        return max(1, sum(workers.nthreads().values()))
+    if workers is not None:
+        return whole_number(workers, "workers", maximum=MAX_THREADS)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def progress_bar(total: int, shown: bool | None, label: str, unit: str, initial: int = 0) -> Any:
+    """Return a tqdm bar. With ``shown=None`` it appears in a terminal or Jupyter, after 2 s."""
+    from tqdm.auto import tqdm  # deferred: it looks for Jupyter, which is slow
+
+    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    hidden = not (watched if shown is None else shown)
+    delay = 2 if shown is None else 0
+    return tqdm(total=total, initial=initial, desc=label, unit=unit, disable=hidden, delay=delay)
+
+
+def completed(
+    function: Callable[[Task], Result], tasks: Sequence[Task], workers: Workers = None
+) -> Generator[tuple[int, Result], None, None]:
+    """Yield ``(index, function(tasks[index]))`` as tasks finish. Closing it cancels the rest.
+
+    An exception in a task is raised here. For a cluster, the function and the tasks must pickle:
+    send a model, and ask for its plan inside the task. Dask reruns the tasks of a lost worker.
+    """
+    count = worker_count(workers)
+    if is_client(workers):
+        yield from _on_cluster(function, tasks, workers)
+    elif count == 1 or len(tasks) <= 1:
+        yield from enumerate(map(function, tasks))
+    else:
+        yield from _on_threads(function, enumerate(tasks), count)
+
+
+def map_tasks(
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    workers: Workers = None,
+    progress: bool | None = False,
+    label: str = "",
+) -> list[Result]:
+    """Return ``[function(task) for task in tasks]``, computed by ``workers``.
+
+    Give each task its own seed, and the results do not depend on who runs them.
+
+    >>> map_tasks(abs, [-1, 2, -3], workers=2)
+    [1, 2, 3]
+    """
+    with closing(completed(function, tasks, workers)) as finished:
+        if progress is False:
+            results = dict(finished)
+        else:
+            results = {}
+            with progress_bar(len(tasks), progress, label, "task") as bar:
+                for index, result in finished:
+                    results[index] = result
+                    bar.update()
+    return [results[index] for index in range(len(tasks))]
+
+
+def _on_threads(
+    function: Callable[[Task], Result], queue: Iterable[tuple[int, Task]], count: int
+) -> Generator[tuple[int, Result], None, None]:
+    # A pool for each call: one that outlived the call would hang in a forked child.
+    pool = ThreadPoolExecutor(count)
+    running: dict[Future[Result], int] = {}
+    try:
+        while True:
+            for index, task in islice(queue, 4 * count - len(running)):
+                running[pool.submit(function, task)] = index
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
+    finally:
+        # Not waiting keeps Ctrl-C prompt; tasks that have begun end on their own.
+        pool.shutdown(wait=not running, cancel_futures=True)
+
+
+def _on_cluster(
+    function: Callable[[Task], Result], tasks: Sequence[Task], client: Any
+) -> Generator[tuple[int, Result], None, None]:
+    from distributed import as_completed
+
+    futures = client.map(function, list(tasks), pure=False)
+    places = {future.key: index for index, future in enumerate(futures)}
+    try:
+        for future in as_completed(futures, loop=client.loop):
+            yield places[future.key], future.result()
+    finally:
+        client.cancel(futures)
