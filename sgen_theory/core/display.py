@@ -98,5 +98,5 @@ def plain(value: Any) -> Any:
         return {"real": plain(value.real), "imag": plain(value.imag)}
     if isinstance(value, numbers.Real):
         number = float(value)
-        return number if math.isfinite(number) else None if math.isnan(number) else text(value, 17)
+        return number if math.isfinite(number) else None if math.isnan(number) else text(value, 15)
     return str(value)

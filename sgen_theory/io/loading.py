@@ -20,9 +20,37 @@ def holds_model(path: FilePath) -> bool:
 
 
 def load(path: FilePath, order: str | None = None, **options: Any) -> Model:
-    """Read a model file."""
+    """Read a model file, an ONNX file, or the JSON export of R's ``nnetar`` or ``nnet``.
+
+    ONNX and a bare ``nnet`` need ``order`` and take the options of ``from_sklearn``. The other two
+    record their order. No file's content is ever run as code.
+    """
     content = read_bytes(path)
     try:
-        return from_data(parse_json(content))
+        return _model_in(path, content, order, options)
     except SgenError as error:
         raise SgenError(f"{path}: {error}") from None
+
+
+def _model_in(path: FilePath, content: bytes, order: str | None, options: dict[str, Any]) -> Model:
+    suffix = as_path(path).suffix.lower()
+    if suffix in _PICKLE_SUFFIXES or content.startswith(b"\x80"):
+        raise SgenError(
+            "this is a pickle, which can run code and is never loaded; in the program that made "
+            "it, pass the network to from_sklearn or from_torch and save the result"
+        )
+    if suffix in _R_SUFFIXES:
+        raise SgenError("R's own files are not read; export JSON as docs/importing.md shows")
+    # The importers are deferred because they bring in SciPy, which a model file does not need.
+    if suffix == ".onnx":
+        from .importers.onnx import from_onnx
+
+        return from_onnx(path, order, **options)
+    data = parse_json(content)
+    if isinstance(data, dict) and "format" not in data and {"model", "wts"} & data.keys():
+        from .importers.r_nnet import from_r_export
+
+        return from_r_export(data, order, **options)
+    if options:
+        raise SgenError(f"a model file takes no {min(options)!r}; use replace() on the model")
+    return from_data(data)

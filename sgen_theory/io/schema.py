@@ -15,7 +15,7 @@ Numbers: TypeAlias = list[Any]
 
 
 class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
 
 class ComponentEntry(_Strict):

@@ -95,6 +95,8 @@ def network(
     >>> network([layer([[0.5, 0.2]], activation="tanh")], lags=[12, 24]).lags
     24
     """
+    if unknown := fields.keys() - Model.__dataclass_fields__:
+        raise SgenError(f"a model has no field {min(unknown)!r}; correct its spelling")
     if lags is None:
         return Model(tuple(layers), **fields)
     listed = checked_lags(lags)

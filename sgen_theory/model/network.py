@@ -188,8 +188,8 @@ def checked_model(model: Any) -> Model:
 
 
 def _history(values: Any) -> FloatArray:
-    if isinstance(values, list | tuple) and any(isinstance(v, str) for v in values):
-        values = [to_float(exact(v, "history")) if isinstance(v, str) else v for v in values]
+    if isinstance(values, list | tuple) and not set(map(type, values)).isdisjoint((str, bool)):
+        values = [to_float(exact(v, "history")) if type(v) in (str, bool) else v for v in values]
     return float_series(values, "history", gaps=True)
 
 
