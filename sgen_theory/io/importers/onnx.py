@@ -69,7 +69,7 @@ def _convert(onnx: Any, proto: Any, order: str | None, options: dict[str, Any]) 
     opsets = {entry.domain: entry.version for entry in proto.opset_import}
 
     def follow(x: Signal) -> Signal:
-        values = stored | {"": None, free[0].name: x}
+        values: dict[str, Any] = stored | {"": None, free[0].name: x}
         for node in graph.node:
 
             def run(arguments: list[Any], node: Any = node) -> Any:

@@ -51,7 +51,7 @@ def from_r_export(data: dict[str, Any], order: str | None = None, **options: Any
             "this nnetar fit has outside regressors (xreg), so its future does not follow from "
             "its past alone; fit it without xreg"
         )
-    recorded = (fit.scalex or _Scaling()).model_dump() | {
+    recorded: dict[str, Any] = (fit.scalex or _Scaling()).model_dump() | {
         "lags": fit.lags,
         "history": fit.x,
         "noise": "residuals",

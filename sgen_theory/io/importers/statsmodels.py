@@ -13,7 +13,7 @@ from .assembly import FLOAT64_TOLERANCE, imported_model, optional_library
 def from_statsmodels(results: Any, name: str | None = None) -> Model:
     """Return the model of ``AutoReg(...).fit()``, with its series and its residual noise."""
     ar_model = optional_library("statsmodels.tsa.ar_model", "statsmodels")
-    source = getattr(results, "model", None)
+    source: Any = getattr(results, "model", None)
     if type(source) is not ar_model.AutoReg:
         kind = type(results if source is None else source).__name__
         raise SgenError(f"{kind} is not supported; give the result of AutoReg(...).fit()")

@@ -1,0 +1,46 @@
+# Every target builds the virtual environment that it needs, from nothing but Python 3.11 or later.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+NOTEBOOKS ?= notebooks/*.ipynb
+NBVAL := --nbval --nbval-current-env --nbval-sanitize-with notebooks/sanitize.cfg
+
+.PHONY: verify lab test test-full bench notebooks errata
+
+verify: $(VENV)/with-base
+	$(BIN)/sgen verify
+
+lab: $(VENV)/with-lab
+	$(BIN)/jupyter lab notebooks/00_index.ipynb
+
+# Two test processes share the cores, so neither gains from more BLAS threads.
+test test-full: export OPENBLAS_NUM_THREADS = 1
+
+test: $(VENV)/with-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q -n 2 --dist loadscope $(NBVAL) tests sgen_theory notebooks
+
+# Needs Chromium on PATH, or its path in CHROMIUM.
+test-full: $(VENV)/with-test-full
+	$(BIN)/pytest -q tests/full
+
+bench: $(VENV)/with-bench
+	$(BIN)/python -m benchmarks $(TOPICS)
+
+notebooks: $(VENV)/with-lab
+	$(BIN)/jupyter nbconvert --execute --inplace --ExecutePreprocessor.record_timing=False \
+		--ExecutePreprocessor.store_widget_state=False $(NOTEBOOKS)
+
+errata: $(VENV)/with-base
+	$(BIN)/sgen verify --errata docs/errata.md
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/with-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".$(if $(filter base,$*),,[$*])"
+	@touch $@
