@@ -1,0 +1,28 @@
+"""``sgen fit``: from a series file to a model file."""
+
+import argparse
+
+import sgen_theory as sg
+
+from .main import Output
+from .source import add_series_options, fit_file, refuse_overwriting
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Describe the command's arguments."""
+    parser.add_argument("series", metavar="SERIES", help="a CSV, TSV, text or xlsx file")
+    parser.add_argument("--output", required=True, metavar="MODEL", help="the model file to write")
+    add_series_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> Output:
+    """Fit and save."""
+    from ..io.loading import holds_model
+
+    if holds_model(arguments.series):
+        raise sg.SgenError(f"{arguments.series} is not a series; give a CSV, text or xlsx file")
+    refuse_overwriting(arguments.output, arguments.series)
+    model, series = fit_file(arguments.series, arguments)
+    sg.save(model, arguments.output)
+    data = {"series": series, "output": arguments.output, "lags": model.lags}
+    return Output(data | {"notes": dict(model.notes)}, f"{model!r}\nSaved as {arguments.output}.")

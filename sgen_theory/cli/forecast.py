@@ -1,0 +1,34 @@
+"""``sgen forecast``: a forecast from a model file or straight from a series."""
+
+import argparse
+
+import sgen_theory as sg
+
+from .main import Output
+from .source import add_source_arguments, open_source, refuse_overwriting
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Describe the command's arguments."""
+    parser.add_argument("--steps", type=float, required=True, metavar="N", help="how far ahead")
+    parser.add_argument("--level", type=float, default=0.95, help="of the interval (default 0.95)")
+    parser.add_argument("--paths", type=float, metavar="N", help="noisy runs (default 10,000)")
+    parser.add_argument(
+        "--output", "--csv", metavar="CSV", help="write the forecast to this file too"
+    )
+    add_source_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> Output:
+    """Forecast."""
+    if arguments.output:
+        refuse_overwriting(arguments.output, arguments.file, arguments.history)
+    model, series = open_source(arguments)
+    result = sg.forecast(
+        model, arguments.steps, level=arguments.level, paths=arguments.paths, seed=arguments.seed
+    )
+    if arguments.output:
+        result.to_csv(arguments.output)
+    if series is None:
+        return Output(result, repr(result))
+    return Output(result.to_dict() | {"series": series}, f"{model!r}\n\n{result!r}")

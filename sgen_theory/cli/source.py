@@ -1,0 +1,148 @@
+"""FILE as ``fit``, ``forecast`` and ``analyze`` take it: a model, or a series to read and fit."""
+
+import argparse
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import sgen_theory as sg
+
+from .main import tell
+from .model_options import add_model_options
+
+if TYPE_CHECKING:
+    from ..io.observations import Observations
+    from ..model.network import Model
+
+_READING = ("column", "time", "separator", "decimal", "dayfirst", "duplicates", "sheet")
+_FITTING = (
+    *("period", "lags", "transform", "differences", "seasonal_differences"),
+    *("drift", "hidden", "penalty"),
+)
+
+
+class Source(NamedTuple):
+    """A model, and for ``--json`` a summary of the series that it was fitted to, if it was."""
+
+    model: "Model"
+    series: dict[str, Any] | None
+
+
+def add_series_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options for reading a series and for fitting it, ``--seed`` among them."""
+    add = parser.add_argument_group(
+        "reading a series (needed only if the file is ambiguous)"
+    ).add_argument
+    add("--column", help="the column of the series: its name, or its position from 0")
+    add("--time", metavar="COLUMN", help="the column of times, or none to keep the rows' order")
+    add("--separator", help="one of , ; | tab space none")
+    add("--decimal", metavar="MARK", help="the decimal mark, . or ,")
+    add("--dayfirst", action=argparse.BooleanOptionalAction, help="01/02/2024 is 1 February")
+    add("--duplicates", metavar="RULE", help="for a repeated time: first, last, mean or sum")
+    add("--sheet", help="the sheet of a workbook")
+    add = parser.add_argument_group("fitting (by default chosen on held-out errors)").add_argument
+    add("--period", type=int, metavar="N", help="the season's length, 1 for none")
+    add("--lags", type=_lags, help="a count such as 3, or a list such as 1,2,12 or 12,")
+    add("--transform", help="none, log, sqrt or a Box-Cox power")
+    add("--differences", type=int, metavar="N", help="the order of differencing")
+    add("--seasonal-differences", type=int, metavar="N", help="by default none")
+    add("--drift", action=argparse.BooleanOptionalAction, help="a constant in the differences")
+    add("--hidden", type=int, metavar="N", help="tanh units, 0 for a linear model")
+    add("--penalty", type=float, help="on the squared weights of the network")
+    parser.add_argument("--seed", type=int, default=0, help="fixes every random draw (default 0)")
+
+
+def add_source_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add FILE and every option that ``open_source`` reads."""
+    parser.add_argument("file", metavar="FILE", help="a model file, or a series to fit first")
+    add_model_options(parser)
+    add_series_options(parser)
+
+
+def open_source(arguments: argparse.Namespace) -> Source:
+    """Load FILE if it is a model, or else fit it; then continue from ``--history``, if given."""
+    from ..io.loading import holds_model
+
+    if holds_model(arguments.file):
+        unused = _given(arguments, _FITTING if arguments.history else _FITTING + _READING)
+        for name in unused:
+            option = name.replace("_", "-")
+            raise sg.SgenError(f"--{option} is for a series, but {arguments.file} holds a model")
+        source = Source(sg.load(arguments.file, order=arguments.order), None)
+    else:
+        source = fit_file(arguments.file, arguments)
+    if arguments.history is None:
+        return source
+    later, _ = read_file(arguments.history, arguments)
+    return source._replace(
+        model=source.model.replace(history=later.values, timeline=later.timeline)
+    )
+
+
+def fit_file(path: str, arguments: argparse.Namespace) -> Source:
+    """Read a series, say what was read, and fit it."""
+    series, summary = read_file(path, arguments, quiet=True)
+    model = sg.fit(series, seed=arguments.seed, **_given(arguments, _FITTING))
+    tell(_described(path, summary))  # afterwards, so that a refusal stays the only message
+    return Source(model, summary)
+
+
+def read_file(
+    path: str, arguments: argparse.Namespace, quiet: bool = False
+) -> tuple["Observations", dict[str, Any]]:
+    """Return a file's series up to its last value, and a summary, which is told unless ``quiet``."""
+    import numpy as np
+
+    from ..io.series import read_observations
+    from ..io.times import time_labels, times_at
+
+    series = read_observations(path, **_given(arguments, _READING))
+    known = np.flatnonzero(~np.isnan(series.values))
+    remarks, count = list(series.remarks), int(known[-1]) + 1
+    if count < len(series.values):
+        remarks.append(f"left out {len(series.values) - count} empty values at the end")
+        series = series.until(count)
+    ends = series.timeline and time_labels(times_at(series.timeline, [known[0] + 1 - count, 0]))
+    summary = {
+        "column": series.name,
+        "count": len(known),
+        "gaps": count - len(known),
+        "first": float(series.values[known[0]]),
+        "last": float(series.values[-1]),
+        "times": ends,
+        "period": series.period,
+        "remarks": remarks,
+    }
+    if not quiet:
+        tell(_described(path, summary))
+    return series, summary
+
+
+def _described(path: str, summary: dict[str, Any]) -> str:
+    column = "an unnamed column" if summary["column"] is None else f"column {summary['column']!r}"
+    first, last = (f" ({time})" for time in summary["times"]) if summary["times"] else ("", "")
+    gaps = f" and {summary['gaps']} gaps" if summary["gaps"] else ""
+    line = (
+        f"Read {summary['count']} values{gaps} from {column} of {path}: "
+        f"first {summary['first']:.15g}{first}, last {summary['last']:.15g}{last}"
+    )
+    return "; ".join([line, *summary["remarks"]]) + "."
+
+
+def _given(arguments: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def _lags(text: str) -> int | list[int]:
+    try:
+        return [int(lag) for lag in text.rstrip(",").split(",")] if "," in text else int(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            "give a count such as 3, or a list such as 1,2,12"
+        ) from None
+
+
+def refuse_overwriting(output: str, *inputs: str | None) -> None:
+    """Refuse to write a result over the file that it comes from."""
+    from ..core.files import as_path
+
+    if any(path and as_path(path).resolve() == as_path(output).resolve() for path in inputs):
+        raise sg.SgenError(f"writing {output} would overwrite the input; name another file")

@@ -1,0 +1,49 @@
+"""Writing a fit to standardised differences as a model of the series itself."""
+
+from typing import Any
+
+import numpy as np
+
+from ..model.families import linear, two_layer
+from ..model.network import Model
+from ..model.noise import Resampled
+from ..theory.stationarity.integration import on_levels
+from .contest import Choice
+
+
+def held_out_noise(choice: Choice) -> Resampled:
+    """Return the centred held-out errors, blurred by sd / n^(1/3).
+
+    That is the rate at which a kernel estimates quantiles best, and on a short series it widens
+    the intervals about as much as Student's t would.
+    """
+    errors = choice.setting.scale.spread * choice.errors[~np.isnan(choice.errors)]
+    errors = errors - errors.mean()
+    size = max(float(errors.std()), 1e-12 * choice.setting.scale.spread)
+    return Resampled(errors, size / len(errors) ** (1 / 3))
+
+
+def assembled(choice: Choice, **fields: Any) -> Model:
+    """Return the model, on the transform's own scale, with its unit roots exact."""
+    scale, way, network = choice.setting.scale, choice.setting.differencing, choice.network
+    centre = 0.0 if way.degree else scale.centre
+    polynomial = choice.polynomial
+    shortcut = np.zeros(max(len(polynomial) - 1, 1))
+    shortcut[: len(polynomial) - 1] -= polynomial[1:]
+    constant = scale.spread * choice.constant + centre * polynomial.sum()
+    if network is None:
+        model = linear(shortcut, constant)
+    else:
+        hidden = np.zeros((len(network.hidden), len(shortcut)))
+        hidden[:, : network.hidden.shape[1]] = network.hidden / scale.spread
+        model = two_layer(
+            hidden,
+            choice.share * scale.spread * network.output,
+            bias=network.bias - centre * hidden.sum(axis=1),
+            output_bias=constant,
+            shortcut=shortcut,
+        )
+    fields |= {"noise": held_out_noise(choice), "transform": scale.transform}
+    if not way.degree:
+        return model.replace(**fields)
+    return on_levels(model, way.order, way.seasonal, way.period, **fields)

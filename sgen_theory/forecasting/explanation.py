@@ -1,0 +1,119 @@
+"""What a fit chose and why, as the notes of its model. Figures are rounded to stay portable."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from ..io.observations import Observations
+from ..model.network import Model
+from .contest import Choice
+from .filters import filtered
+from .options import Options
+from .selection import Setting
+
+BY_HAND = "as asked"
+
+
+def lag_ranges(lags: Sequence[int]) -> str:
+    """Return ascending lags in short form.
+
+    >>> lag_ranges([1, 2, 3, 12, 24, 25])
+    '1-3, 12, 24-25'
+    """
+    runs = [[lag for _, lag in run] for _, run in groupby(enumerate(lags), lambda p: p[1] - p[0])]
+    return ", ".join(f"{r[0]}-{r[-1]}" if len(r) > 1 else str(r[0]) for r in runs) or "none"
+
+
+def explain(
+    choice: Choice, settings: Sequence[Setting], options: Options, season_source: str
+) -> Iterator[tuple[str, str]]:
+    """Yield (topic, text) for each choice."""
+    setting = choice.setting
+
+    def reason(label: Callable[[Setting], str], by_hand: bool) -> str:
+        rival = next((s for s in settings if label(s) != label(setting)), None)
+        if by_hand or rival is None:
+            return f"{label(setting)} ({BY_HAND if by_hand else 'nothing else applies'})"
+        if label(setting) != label(settings[0]):
+            return f"{label(setting)} (the network does best there)"
+        lead = settings[0].merit + settings[0].margin - rival.merit - rival.margin
+        if lead < 1:
+            return f"{label(setting)} ('{label(rival)}' is not clearly better)"
+        return f"{label(setting)} (held-out log-likelihood {_about(lead)} above '{label(rival)}')"
+
+    yield "transform", reason(lambda s: s.scale.label, options.transform is not None)
+    yield (
+        "differencing",
+        reason(_differencing, options.differences is not None or bool(options.lags)),
+    )
+    yield "season", f"{setting.period} steps ({season_source})" if setting.period > 1 else "none"
+    yield "linear part", _linear_part(choice, options)
+    yield "network", _network(choice, options)
+    errors = choice.errors[~np.isnan(choice.errors)]
+    size = setting.scale.spread * errors.std()
+    scale = f" on the {setting.scale.label} scale" if setting.scale.transform else ""
+    yield "noise", f"drawn from {len(errors)} held-out errors, of sd {size:.2g}{scale}"
+
+
+def explain_gaps(observed: Observations, model: Model) -> str:
+    """Say how many rows the gaps have cost."""
+    data, weights = (
+        observed.values,
+        [model.shortcut_values, *(model.stack[0].matrix if model.stack else [])],
+    )
+    needed = np.concatenate([[1.0], np.any(weights, axis=0)])
+    dropped = int(np.isnan(filtered(data, needed)[model.lags :]).sum())
+    gaps = np.flatnonzero(np.isnan(data))
+    text = (
+        f"{len(gaps)} missing, the first at {observed.place(gaps[0])}; {dropped} rows dropped for "
+        "lack of a value or of its lags; nothing is filled in"
+    )
+    tail = len(data) - 1 - gaps[-1]
+    if tail < min(len(data) / 2, 100):
+        text += f"; the gap at {observed.place(gaps[-1])} allows at most {tail} lags"
+    return text
+
+
+def _about(log_likelihood: float) -> str:
+    return f"{float(f'{log_likelihood:.2g}'):,.0f}"
+
+
+def _differencing(setting: Setting) -> str:
+    way = setting.differencing
+    parts = [f"order {way.order}"] * bool(way.order)
+    parts += [f"seasonal order {way.seasonal}"] * bool(way.seasonal)
+    return " and ".join(parts) + " with drift" * way.constant if parts else "none"
+
+
+def _linear_part(choice: Choice, options: Options) -> str:
+    if choice.network and choice.share == 1:
+        return f"shortcuts on lags {lag_ranges(choice.network.shortcuts)}, trained with the network"
+    linear = choice.setting.linear
+    text = f"lags {lag_ranges(linear.lags)}"
+    if options.lags:
+        text += f" ({BY_HAND})"
+    if smoother := linear.smoother:
+        past = f"a mean of {smoother.count} seasons" if smoother.count > 1 else "the last season"
+        text += f", after subtracting {past}"
+    if linear.members > 1 and not options.lags:
+        text = f"an average of {linear.members} autoregressions; the best has {text}"
+    return text + "; shrunk, since it would explode" * linear.shrunk
+
+
+def _network(choice: Choice, options: Options) -> str:
+    network = choice.network
+    if options.hidden == 0:
+        return f"none ({BY_HAND})"
+    if network is None:
+        if choice.gain is None:
+            return "none (no sign of non-linearity in the held-out errors)"
+        return "none (one was trained, but its held-out errors are not clearly smaller)"
+    text = (
+        f"{len(network.output)} tanh units on lags {lag_ranges(network.inputs)}, "
+        f"penalty {network.penalty:g}, {choice.share:.0%} of the forecast"
+    )
+    if choice.gain is None:
+        return f"{text} ({BY_HAND})"
+    side = "above" if choice.gain >= 0 else "below"
+    return f"{text} (held-out log-likelihood {_about(abs(choice.gain))} {side} the linear fit)"

@@ -1,0 +1,205 @@
+"""Forecasts: the noise-free path, and the mean and intervals of simulated paths."""
+
+import csv
+import io
+from dataclasses import field
+from typing import Any
+
+import numpy as np
+
+from ..core import display
+from ..core.arrays import FloatArray, Seed, float_series, generator, whole_number
+from ..core.errors import SgenError, brief
+from ..core.files import FilePath, write_atomically
+from ..core.records import Plottable, Table
+from ..io.observations import moved, observations
+from ..io.times import time_labels, times_at
+from ..model.network import Model, Timeline, checked_model
+from ..simulation.engine import starting_window
+from ..simulation.paths import Diverged, ensemble, simulate
+
+DEFAULT_PATHS = 10_000
+# By default a long forecast has fewer paths, down to a tenth, to keep about this many values.
+DEFAULT_VALUES = 10_000_000
+MAX_FORECAST_STEPS = 1_000_000
+# The bands of the fan chart, besides the interval that was asked for.
+FAN_LEVELS = (0.5, 0.8)
+
+
+class Forecast(Plottable):
+    """What comes next, in the data's units, one entry for each step.
+
+    ``path`` is the recursion without noise; ``mean``, ``median`` and the interval from ``lower``
+    to ``upper`` are those of ``paths`` noisy runs. ``times`` are dates or numbers, if the series
+    had them. ``without_inverse`` is the share of draws that the transform cannot undo.
+    """
+
+    path: FloatArray
+    mean: FloatArray
+    median: FloatArray
+    lower: FloatArray
+    upper: FloatArray
+    level: float
+    paths: int
+    times: Any
+    without_inverse: float
+    notes: tuple[str, ...]
+    name: str | None
+    bands: FloatArray = field(repr=False)
+    history: FloatArray = field(repr=False)
+    timeline: Timeline | None = field(repr=False)
+
+    def table(self) -> Table:
+        """Return one row for each step."""
+        labels = [] if self.times is None else [time_labels(self.times)]
+        names = ("path", "mean", "lower", "upper")
+        columns = [
+            range(1, len(self.path) + 1),
+            *labels,
+            *(getattr(self, n).tolist() for n in names),
+        ]
+        return Table(("step", *["time"] * len(labels), *names), tuple(zip(*columns, strict=True)))
+
+    def to_csv(self, path: FilePath) -> None:
+        """Write the table, with all digits. No cell holds text from the series' file."""
+        table, content = self.table(), io.StringIO()
+        csv.writer(content, lineterminator="\n").writerows([table.header, *table.body])
+        write_atomically(path, content.getvalue())
+
+    def to_pandas(self) -> Any:
+        """Return a data frame, indexed by time if that is known and by step otherwise."""
+        import pandas as pd
+
+        steps = pd.RangeIndex(1, len(self.path) + 1, name="step")
+        names = ("path", "mean", "median", "lower", "upper")
+        index = steps if self.times is None else pd.Index(self.times, name="time")
+        return pd.DataFrame({name: getattr(self, name) for name in names}, index=index)
+
+    def to_dict(self) -> dict[str, Any]:
+        dated = self.times is not None and self.times.dtype.kind == "M"
+        return super().to_dict() | ({"times": time_labels(self.times)} if dated else {})
+
+    def __repr__(self) -> str:
+        return "\n".join([repr(self.table()), *self.notes])
+
+    def _repr_html_(self) -> str:
+        return self.table()._repr_html_() + display.html_table([note] for note in self.notes)
+
+
+def forecast(
+    model: Model,
+    steps: int,
+    history: Any = None,
+    level: float = 0.95,
+    paths: int | None = None,
+    seed: Seed = 0,
+) -> Forecast:
+    """Forecast ``steps`` values after ``history``, or after the model's own.
+
+    For a non-linear model, or one with a transform, the noise-free ``path`` is not the ``mean``
+    of what may happen: E g(x) is not g(E x). The mean and the central interval of probability
+    ``level`` come from ``paths`` runs with the model's noise (10,000 by default), so the mean has
+    a standard error of about (upper - lower) / (4 sqrt(paths)). The intervals allow for the noise,
+    not for a change in the process. A model without noise has all of them equal.
+
+    >>> from sgen_theory import linear
+    >>> forecast(linear([0.5]), 3, history=[2]).mean
+    array([1.  , 0.5 , 0.25])
+    """
+    model = checked_model(model)
+    steps = whole_number(steps, "steps", maximum=MAX_FORECAST_STEPS)
+    level = checked_level(level)
+    default = max(min(DEFAULT_PATHS, DEFAULT_VALUES // steps), DEFAULT_PATHS // 10)
+    paths = default if paths is None else whole_number(paths, "paths", 2)
+    past, timeline = _origin(model, history, seed)
+    window = model.window(past)
+    # The runs stay on the network's scale, where draws without an inverse can be counted.
+    bare = _without_transform(model)
+    noisy = model.noise is not None and model.noise.variance != 0
+    try:
+        path = simulate(bare, steps, window)
+        runs = ensemble(bare, steps, paths, window, model.noise, seed) if noisy else path[None]
+    except Diverged as error:
+        raise SgenError(
+            f"the forecast diverges: it leaves the range of float64 after {error.step:,} steps; "
+            "ask for fewer steps"
+        ) from None
+    runs = np.sort(runs.T, axis=1)
+    tails = np.array([(1 - each) / 2 for each in (*FAN_LEVELS, level)])
+    lower, upper = (model.to_data(_quantiles(runs, p)) for p in (tails, 1 - tails))
+    median, path = model.to_data(_quantiles(runs, np.array([0.5]))[0]), model.to_data(path)
+    mean = (model.to_data(runs) / runs.shape[1]).sum(axis=1)
+    lost = 0.0 if model.transform is None else float(np.mean(~model.transform.has_inverse(runs)))
+    if not lost and not np.isfinite([path, mean, upper[-1]]).all():
+        raise SgenError(
+            "the forecast diverges: it leaves the range of float64; ask for fewer steps"
+        )
+    count = paths if noisy else 0
+    notes = _notes(model, level, count, lost, _parting(path, mean, upper[1] - lower[1], count))
+    times = None if timeline is None else times_at(timeline, np.arange(1, steps + 1))
+    bands = np.stack([lower[:-1], upper[:-1]], axis=1)
+    summary = (path, mean, median, lower[-1], upper[-1], level, count, times, lost)
+    return Forecast(*summary, notes, model.name, bands, past, timeline)
+
+
+def checked_level(level: Any) -> float:
+    """Return the probability of an interval."""
+    (value,) = float_series([level], "level")
+    if not 0 < value < 1:
+        raise SgenError(f"level must be between 0 and 1, such as 0.95, not {brief(level)}")
+    return float(value)
+
+
+def _without_transform(model: Model) -> Model:
+    return model if model.transform is None else model.replace(transform=None, history=None)
+
+
+def _origin(model: Model, history: Any, seed: Seed) -> tuple[FloatArray, Timeline | None]:
+    """Return the values that the forecast follows, and their times if those are known."""
+    own = model.history
+    if history is None:
+        if own is None:
+            return model.to_data(starting_window(model, None, generator(seed))), None
+        return own, model.timeline
+    given = observations(history, "history")
+    if given.timeline is None and model.timeline is not None and own is not None:
+        # Plain values that continue the model's own history continue its dates too.
+        shared = min(len(own), len(given.values))
+        if shared > model.lags and np.array_equal(own[:shared], given.values[:shared], True):
+            return given.values, moved(model.timeline, len(given.values) - len(own))
+    return given.values, given.timeline
+
+
+def _quantiles(ordered: FloatArray, probabilities: FloatArray) -> FloatArray:
+    """Return quantiles of sorted rows, at the ranks p (n + 1) whose coverage is p on average."""
+    count = ordered.shape[1]
+    ranks = np.clip(probabilities * (count + 1) - 1, 0, count - 1)
+    below, above = ordered[:, np.floor(ranks).astype(int)], ordered[:, np.ceil(ranks).astype(int)]
+    return (below + (ranks % 1) * (above - below)).T
+
+
+def _parting(path: FloatArray, mean: FloatArray, width: FloatArray, paths: int) -> bool:
+    """Say whether the mean leaves the path by a good part of the 80% interval's width."""
+    with np.errstate(invalid="ignore"):
+        return bool(paths and (np.abs(mean - path) > width * (0.15 + 2 / paths**0.5)).any())
+
+
+def _notes(model: Model, level: float, paths: int, lost: float, parting: bool) -> tuple[str, ...]:
+    notes = [
+        f"path is the forecast without noise; mean and the {100 * level:g}% interval, lower to "
+        f"upper, are of {paths:,} noisy runs."
+        if paths
+        else "The model has no noise, so the mean and the interval are the noise-free path."
+    ]
+    if parting:
+        notes.append(
+            "The mean and the noise-free path part: noise does not average out in this model. "
+            "Use the mean as the forecast."
+        )
+    if paths and model.noise is not None and np.isnan(model.noise.mean):
+        notes.append("The noise has no mean, so neither has the forecast: use the median.")
+    if lost and model.transform is not None:
+        edge = "0" if model.transform.power > 0 else "infinity, so use the median, not the mean"
+        rule = "given their sign, as in R" if model.transform.signed else f"taken as {edge}"
+        notes.append(f"{100 * lost:.3g}% of the draws have no Box-Cox inverse; they are {rule}.")
+    return tuple(notes)

@@ -1,0 +1,64 @@
+"""What a user may set by hand in a fit. ``None`` leaves a choice to the data."""
+
+from typing import Any
+
+from ..core.arrays import one_of, whole_number
+from ..core.errors import SgenError, brief
+from ..core.exact import exact, to_float
+from ..core.records import Record
+from ..model.families import checked_lags
+from ..model.transform import BoxCox
+
+MAX_FITTED_LAG = 2_000
+MAX_INPUTS = 200
+MAX_HIDDEN = 64
+_TRANSFORMS = {"none": "none", "log": BoxCox(0), "sqrt": BoxCox(0.5)}
+
+
+class Options(Record):
+    """The arguments of ``fit``, checked. ``transform`` is a ``BoxCox``, ``"none"`` or ``None``."""
+
+    period: Any = None
+    lags: Any = None
+    transform: Any = None
+    differences: Any = None
+    seasonal_differences: Any = 0
+    drift: Any = None
+    hidden: Any = None
+    penalty: Any = None
+
+    def _checked(self) -> dict[str, Any]:
+        ranges = {
+            "period": (1, MAX_FITTED_LAG),
+            "differences": (0, 3),
+            "seasonal_differences": (0, 2),
+            "hidden": (0, MAX_HIDDEN),
+        }
+        checked: dict[str, Any] = {
+            name: whole_number(getattr(self, name), name, *bounds)
+            for name, bounds in ranges.items()
+            if getattr(self, name) is not None
+        }
+        if self.lags is not None:
+            checked["lags"] = tuple(sorted(checked_lags(self.lags)))
+            whole_number(len(checked["lags"]), "the number of lags to fit", maximum=MAX_INPUTS)
+            whole_number(checked["lags"][-1], "the longest lag to fit", maximum=MAX_FITTED_LAG)
+        if self.penalty is not None:
+            checked["penalty"] = to_float(exact(self.penalty, "penalty"))
+            if not 1e-6 <= checked["penalty"] <= 1e12:
+                raise SgenError(f"penalty must be from 1e-6 to 1e12, not {brief(self.penalty)}")
+        if self.drift not in (None, True, False):
+            raise SgenError(f"drift must be True, False or None, not {brief(self.drift)}")
+        checked.setdefault("seasonal_differences", 0)
+        return checked | {"transform": _transform(self.transform)}
+
+
+def _transform(value: Any) -> Any:
+    if value is None:
+        return None
+    if isinstance(value, str) and value[:1].isalpha():
+        return _TRANSFORMS[one_of(value, "transform", list(_TRANSFORMS))]
+    transform = value if isinstance(value, BoxCox) else BoxCox(value)
+    if abs(transform.power) > 2:
+        raise SgenError(f"the Box-Cox power must be from -2 to 2, not {transform.power}")
+    return transform

@@ -1,0 +1,137 @@
+"""Training one tanh layer with shortcuts, by a trust-region Gauss-Newton method."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..core.arrays import FloatArray
+from .ridge import ridge
+
+# A mean squared error below this counts as this: the data are standardised and rounded.
+VARIANCE_FLOOR = 1e-12
+SHORTCUT_PENALTY = 0.25
+
+
+class Problem(NamedTuple):
+    """Rows of a regression: the hidden units' ``inputs``, the ``linear`` terms, the ``target``.
+
+    Both matrices end in a column of ones.
+    """
+
+    inputs: FloatArray
+    linear: FloatArray
+    target: FloatArray
+
+    def take(self, rows: Any) -> "Problem":
+        """Return some of the rows."""
+        return Problem(self.inputs[rows], self.linear[rows], self.target[rows])
+
+
+class Network(NamedTuple):
+    """``output . tanh(hidden @ inputs) + shortcut . linear``, and the penalty on its weights."""
+
+    hidden: FloatArray
+    output: FloatArray
+    shortcut: FloatArray
+    penalty: float
+
+    @property
+    def parameters(self) -> FloatArray:
+        """All weights in one vector."""
+        return np.concatenate([self.hidden.ravel(), self.output, self.shortcut])
+
+    @property
+    def precisions(self) -> FloatArray:
+        """The penalty on each parameter. The constant is free."""
+        counts = [self.hidden.size + self.output.size, self.shortcut.size - 1, 1]
+        return np.repeat([self.penalty, SHORTCUT_PENALTY, 0.0], counts)
+
+    def with_parameters(self, values: FloatArray) -> "Network":
+        """Return a network of this shape with other weights."""
+        first, second = self.hidden.size, self.hidden.size + self.output.size
+        hidden = values[:first].reshape(self.hidden.shape)
+        return Network(hidden, values[first:second], values[second:], self.penalty)
+
+    def errors(self, problem: Problem) -> FloatArray:
+        """Return the target less the network's output."""
+        units = np.tanh(problem.inputs @ self.hidden.T)
+        return problem.target - units @ self.output - problem.linear @ self.shortcut
+
+    def jacobian(self, problem: Problem) -> FloatArray:
+        """Return the derivatives of the output in each row by ``parameters``."""
+        units = np.tanh(self.hidden @ problem.inputs.T)
+        slopes = (1 - units**2) * self.output[:, None]
+        by_hidden = slopes[:, None, :] * problem.inputs.T
+        return np.vstack([by_hidden.reshape(self.hidden.size, -1), units, problem.linear.T]).T
+
+
+def random_units(count: int, inputs: int, rng: np.random.Generator) -> FloatArray:
+    """Return hidden weights, bias last, whose bends fall among standardised data."""
+    weights = rng.standard_normal((count, inputs))
+    weights[:, :-1] *= 1.2 / np.sqrt(inputs - 1)
+    return weights
+
+
+def initial(problem: Problem, size: int, penalty: float, rng: np.random.Generator) -> Network:
+    """Return random hidden units with the output weights that suit them."""
+    hidden = random_units(size, problem.inputs.shape[1], rng)
+    design = np.hstack([np.tanh(problem.inputs @ hidden.T), problem.linear])
+    weights = ridge(design, problem.target, np.ones((1, design.shape[1]))).weights[0]
+    return Network(hidden, weights[:size], weights[size:], penalty)
+
+
+def train(start: Network, problem: Problem, iterations: int) -> Network:
+    """Minimise ``n/2 log(mean squared error) + sum(precisions * parameters^2)/2``.
+
+    This is the posterior mode under Gaussian noise of unknown size, so a penalty means the same
+    on a noisy series as on a nearly deterministic one.
+    """
+    from scipy.optimize import minimize  # deferred: a linear fit does not need it
+
+    precisions, count = start.precisions, len(problem.target)
+    latest: dict[bytes, tuple[FloatArray, FloatArray]] = {}
+
+    def objective(values: FloatArray) -> float:
+        variance = _variance(start.with_parameters(values).errors(problem))
+        return float(count * np.log(variance) + precisions @ values**2) / 2
+
+    def derivatives(values: FloatArray) -> tuple[FloatArray, FloatArray]:
+        if (key := values.tobytes()) not in latest:
+            network = start.with_parameters(values)
+            errors, jacobian = network.errors(problem), network.jacobian(problem)
+            variance = _variance(errors)
+            latest.clear()
+            latest[key] = (
+                precisions * values - errors @ jacobian / variance,
+                np.diag(precisions) + jacobian.T @ jacobian / variance,
+            )
+        return latest[key]
+
+    trail: list[float] = []
+
+    def stop_when_flat(intermediate_result: Any) -> None:
+        trail.append(intermediate_result.fun)
+        if len(trail) > 8 and trail[-9] - trail[-1] < 0.01 + 2e-5 * count:
+            raise StopIteration
+
+    result = minimize(
+        objective,
+        start.parameters,
+        method="trust-exact",
+        jac=lambda values: derivatives(values)[0],
+        hess=lambda values: derivatives(values)[1],
+        callback=stop_when_flat,
+        options={"maxiter": iterations, "gtol": 1e-3, "initial_trust_radius": 0.5},
+    )
+    return start.with_parameters(result.x)
+
+
+def linearised_leave_one_out(network: Network, problem: Problem) -> FloatArray:
+    """Return the leave-one-out errors of the linear model that is tangent to a trained network."""
+    errors = network.errors(problem)
+    penalties = _variance(errors) * network.precisions[None]
+    return errors * ridge(network.jacobian(problem), errors, penalties).inflation[0]
+
+
+def _variance(errors: FloatArray) -> float:
+    return float(errors @ errors) / len(errors) + VARIANCE_FLOOR

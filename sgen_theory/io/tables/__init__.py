@@ -1,0 +1,1 @@
+"""The parts of the series reader: from bytes to cells, to columns, to a time axis."""

@@ -1,0 +1,57 @@
+"""The fan chart of a forecast, and a backtest's errors by step."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from ..forecasting.backtest import Backtest
+from ..forecasting.forecast import FAN_LEVELS, Forecast
+from ..io.times import times_at
+from .style import COLOURS, drawing
+
+
+@drawing.register
+def fan_chart(result: Forecast, ax: Axes, past: int | None = None, **options: Any) -> None:
+    """Draw the last ``past`` values, then the forecast. ``options`` style the mean's line."""
+    steps = len(result.path)
+    history = result.history[-max(past or max(3 * steps, 60), 1) :]
+    offsets = np.arange(1 - len(history), steps + 1)
+    times = offsets if result.timeline is None else times_at(result.timeline, offsets)
+    ahead = times[len(history) - 1 :]
+
+    def joined(values: Any) -> Any:
+        return np.concatenate([history[-1:], values])
+
+    ax.plot(times[: len(history)], history, color=COLOURS["data"], linewidth=1, label="data")
+    if result.paths:
+        bands = dict(zip(FAN_LEVELS, result.bands, strict=True))
+        bands[result.level] = np.array([result.lower, result.upper])
+        levels = sorted(level for level in bands if level <= result.level)
+        label = ", ".join(f"{100 * level:g}%" for level in levels) + " of noisy runs"
+        for level in levels:
+            lower, upper = map(joined, bands[level])
+            ax.fill_between(
+                ahead, lower, upper, color=COLOURS["light"], alpha=0.3, lw=0, label=label
+            )
+            label = "_"
+        ax.plot(
+            ahead, joined(result.mean), **{"color": COLOURS["theory"], "label": "mean"} | options
+        )
+    ax.plot(ahead, joined(result.path), "--", color=COLOURS["simulation"], label="noise-free path")
+    ax.set_xlabel("steps ahead" if result.timeline is None else "time")
+    ax.set_ylabel(result.name or "value", parse_math=False)
+    ax.legend(loc="upper left")
+
+
+@drawing.register
+def errors_by_step(result: Backtest, ax: Axes, **options: Any) -> None:
+    """Draw each method's root-mean-square error against the number of steps ahead."""
+    steps = np.arange(1, result.rmse.shape[1] + 1)
+    styles = (("theory", "o-"), ("simulation", "s--"), ("guide", "^:"))
+    for method, errors, (colour, line) in zip(result.methods, result.rmse, styles, strict=True):
+        ax.plot(steps, errors, line, color=COLOURS[colour], label=method, **options)
+    ax.set(xlabel="steps ahead", ylabel="root-mean-square error", ylim=(0, None))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.legend()
