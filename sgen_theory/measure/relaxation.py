@@ -1,0 +1,84 @@
+"""The time in which a noise-free run closes in on its attractor by a factor e."""
+
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import FloatArray, float_series
+from ..core.errors import SgenError, brief
+from ..core.records import Record
+from .windows import positive, window_phasors
+
+FEWEST_POINTS = 4
+
+
+class MeasuredRelaxation(Record):
+    """The e-folding time in steps, fitted to ``points`` values.
+
+    The run is deterministic, so ``error`` is not statistical: it is half the difference between
+    fits to the early and the late half, and is large if the decay is not one exponential.
+    """
+
+    steps: float
+    error: float
+    points: int
+
+
+def measured_relaxation(
+    series: Any, window: int, frequency: float | None = None, band: Any = (1e-9, 1e-4)
+) -> MeasuredRelaxation:
+    """Return the e-folding time of |r(t) - r(end)|, r being the Fourier amplitude in a window.
+
+    ``series`` is a noise-free run that starts off its attractor and ends on it. Frequency 0 follows
+    the window's mean; the frequency of a losing mode follows that mode's decay. The window must
+    hold a whole number of periods; if none does, see ``decay_time``.
+
+    >>> t = np.arange(3000)
+    >>> series = (1 + np.exp(-t / 100)) * np.cos(np.pi / 5 * t)
+    >>> round(measured_relaxation(series, 10, np.pi / 5).steps, 2)
+    100.0
+    """
+    amplitudes = np.abs(window_phasors(float_series(series, "the series"), window, frequency)[0])
+    return decay_time(amplitudes, window, band=band)
+
+
+def decay_time(
+    values: Any, spacing: float = 1, limit: float | None = None, band: Any = (1e-9, 1e-4)
+) -> MeasuredRelaxation:
+    """Return the e-folding time of |values - limit|, for values taken every ``spacing`` steps.
+
+    The limit defaults to the last value. The fit covers the distances within ``band``: small enough
+    to decay linearly, and well above round-off. Of a decay that oscillates, the crests are fitted.
+
+    >>> round(decay_time(0.8 ** np.arange(200), limit=0).steps, 3)
+    4.481
+    """
+    values, spacing = float_series(values, "the values"), positive(spacing, "spacing")
+    if not isinstance(band, tuple | list) or len(band) != 2:
+        raise SgenError(f"band must be a pair such as (1e-9, 1e-4), not {brief(band)}")
+    low, high = sorted(positive(edge, "each edge of the band") for edge in band)
+    end = values[-1:] if limit is None else float_series([limit], "the limit")
+    distance = np.abs(values - end)
+    ceiling = np.maximum.accumulate(distance[::-1])[::-1]
+    inside = np.flatnonzero((distance == ceiling) & (low <= distance) & (distance <= high))
+    crests = inside[distance[inside] > distance[np.maximum(inside - 1, 0)]]
+    times = crests if len(crests) >= FEWEST_POINTS else inside
+    # Against its own last value, even an unfinished decay seems to reach zero.
+    if limit is None and len(values) and ceiling[len(values) * 9 // 10 - 1] > low:
+        raise SgenError(
+            f"the run has not settled to within {low:g} by its last tenth; give a longer one, "
+            "a window of whole periods, or a higher band"
+        )
+    if len(times) < FEWEST_POINTS or distance[times[0]] < 10 * distance[times[-1]]:
+        raise SgenError(
+            f"no decay by a factor 10 over {FEWEST_POINTS} values lies between {high:g} and "
+            f"{low:g}; start further from the attractor, sample more often, or widen the band"
+        )
+    logs, half = np.log(distance[times]), len(times) // 2
+    rate = _rate(times, logs)
+    drift = abs(_rate(times[:half], logs[:half]) - _rate(times[half:], logs[half:])) / 2
+    return MeasuredRelaxation(spacing / rate, spacing * drift / rate**2, len(times))
+
+
+def _rate(times: Any, logs: FloatArray) -> float:
+    return -float(np.polyfit(times - times[0], logs, 1)[0])

@@ -1,0 +1,59 @@
+"""Runs as rows of an array, and the Fourier amplitude in each of their windows."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import ComplexArray, FloatArray, float_series, whole_number
+from ..core.errors import SgenError, brief
+from .spectrum import power_spectrum
+
+
+def float_rows(values: Any, name: str) -> FloatArray:
+    """Return one series, or several of one length, as the rows of a finite float64 array."""
+    try:
+        shape = np.shape(values)
+    except ValueError:
+        raise SgenError(f"the rows of {name} differ in length; cut them to one length") from None
+    rows = float_series(np.ravel(values) if len(shape) == 2 else values, name)
+    if rows.size == 0:
+        raise SgenError(f"{name} is empty; give at least one value")
+    if np.abs(rows).max() > 1e140:
+        raise SgenError(f"the squares of {name} are beyond the range of float64; rescale it")
+    return rows.reshape(-1, shape[-1])
+
+
+def positive(value: Any, name: str) -> float:
+    """Return a finite number above zero as a float."""
+    is_real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not is_real or not 0 < value < 1e300:
+        raise SgenError(f"{name} must be a finite number above zero, not {brief(value)}")
+    return float(value)
+
+
+def window_phasors(series: Any, window: int, frequency: float | None = None) -> ComplexArray:
+    """Return z = (2/N) sum x[s] exp(-i frequency s) over each consecutive window of N values.
+
+    ``abs(z)`` is the oscillation's amplitude, and ``angle(z)`` its phase less ``frequency * t``.
+    At frequency 0 or pi the factor is 1/N. By default the frequency is the spectrum's highest
+    peak. The result has one row for each run.
+
+    >>> abs(window_phasors(0.5 * np.cos(np.pi / 5 * np.arange(30)), 10, np.pi / 5)).round(9)
+    array([[0.5, 0.5, 0.5]])
+    """
+    runs, window = float_rows(series, "the series"), whole_number(window, "window")
+    count = runs.shape[1] // window
+    if count == 0:
+        raise SgenError(f"{runs.shape[1]} values do not fill a window of {window}; give more")
+    if frequency is None:
+        sample = runs[0, -1024 * window :]
+        frequency = power_spectrum(sample, max(1, len(sample) // (16 * window)), "hann").peak
+    elif not isinstance(frequency, numbers.Real) or not 0 <= float(frequency) <= math.pi:
+        raise SgenError(f"frequency must be in radians per step, 0 to pi, not {brief(frequency)}")
+    turn = float(frequency)
+    wave = np.exp(-1j * turn * np.arange(window)) * (2 if 0 < turn < math.pi else 1) / window
+    windows = runs[:, : count * window].reshape(len(runs), count, window)
+    local = windows @ wave.real + 1j * (windows @ wave.imag)
+    return np.asarray(local * np.exp(-1j * turn * window * np.arange(count)))
