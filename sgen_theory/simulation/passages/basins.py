@@ -1,0 +1,84 @@
+"""Where states lead without noise, and how fast."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.arrays import FloatArray
+from ...core.errors import SgenError
+from .choice import is_odd
+from .ends import End
+from .updates import Update
+
+START, TARGET, ELSEWHERE = 0, 1, 2
+# A state has arrived within this share of the gap between the two attractors.
+ARRIVED = 0.02
+PATIENCE = 60
+
+
+class Basins:
+    """The two attractors of a passage, with their rough relaxation times in steps."""
+
+    def __init__(self, update: Update, start: End, target: End) -> None:
+        self.update, self.start, self.target = update, start, target
+        self.ends = start, target
+        self.gap = min(start.gap(target), target.gap(start))
+        if self.gap < 1.2 * max(start.radius, target.radius):
+            raise SgenError(
+                "the two attractors lie too close together, or are too intricate, for samples of "
+                "their states to tell them apart; choose another start or target"
+            )
+        self.mirror = start.mirrored() if is_odd(update.model) else None
+        self.relaxation = self._relaxation(start, target)
+        self.slowest = max(self.relaxation, self._relaxation(target, start))
+
+    def mixtures(self, near: End, far: End, shares: FloatArray) -> FloatArray:
+        """Return states that lie the given shares of the way from one attractor to the other."""
+        rows = np.arange(len(shares))
+        here, there = near.states[rows % len(near.states)], far.states[7 * rows % len(far.states)]
+        return np.asarray(here + shares[:, None] * (there - here))
+
+    def fates(self, states: FloatArray) -> tuple[NDArray[np.int64], int]:
+        """Return ``START``, ``TARGET`` or ``ELSEWHERE`` for each state, and the steps taken.
+
+        The start's mirror image in an odd network counts as the start, unless it is the target.
+        """
+        fates, live = np.full(len(states), ELSEWHERE), np.arange(len(states))
+        stride, work = math.ceil(2 * self.slowest), 0
+        ends = [(START, self.start), (START, self.mirror), (TARGET, self.target)]
+        for _ in range(PATIENCE // 2):
+            if live.size == 0:
+                break
+            states = self._after(states, stride)
+            work += stride * len(live)
+            finite = np.abs(states).max(axis=1) < 1e100
+            states, live = states[finite], live[finite]
+            for fate, end in ends:
+                if end is not None:
+                    fates[live[end.distances(states) <= self._reach(end)]] = fate
+            undecided = fates[live] == ELSEWHERE
+            states, live = states[undecided], live[undecided]
+        return fates, work
+
+    def _reach(self, end: End) -> float:
+        return max(ARRIVED * self.gap, end.radius)
+
+    def _after(self, states: FloatArray, steps: int) -> FloatArray:
+        update = self.update
+        rows = max(1, min(1024, 2**21 // (update.size + steps * update.draws)))
+        parts = np.split(states, range(rows, len(states), rows))
+        return np.vstack([update.last(update.run(part, steps)) for part in parts])
+
+    def _relaxation(self, end: End, other: End) -> float:
+        """Time the return of states that are pushed a little towards the other attractor."""
+        states = self.mixtures(end, other, np.full(8, 0.15))
+        first, shortest = np.median(end.distances(states)), max(1.0, self.update.memory / 2)
+        goal, elapsed = max(first / math.e**2, end.radius), 0
+        while first > 1.5 * goal and elapsed < 2**12 * shortest:
+            steps = math.ceil(max(shortest, elapsed / 4))
+            states, elapsed = self._after(states, steps), elapsed + steps
+            back = np.abs(states).max(axis=1) < 1e100
+            if (end.distances(states[back]) <= goal).sum() >= 4:
+                return max(shortest, elapsed / math.log(first / goal))
+        return 4 * shortest

@@ -1,0 +1,136 @@
+"""Which two attractors a passage joins, found by noise-free runs."""
+
+import contextlib
+import math
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import FloatArray, generator
+from ...core.errors import SgenError
+from ...measure.oscillation import local_maxima
+from ...model.network import Model
+from .ends import End, settle
+from .updates import Update
+
+MOST_WAVES = 6
+# Loop gains this close are a tie; measured frequencies leave about 1e-7 of doubt.
+TIE = 1e-5
+
+
+def is_odd(model: Model) -> bool:
+    """Say whether g(-x) = -g(x), by the network's structure."""
+    return all(layer.activation.odd and not layer.bias.values.any() for layer in model.stack)
+
+
+def choose_ends(update: Update, start: Any, target: Any) -> tuple[End, End, list[End]]:
+    """Return the start, the target, and the other attractors that were met on the way.
+
+    An end that is not given is the attractor with the earliest onset, among those left.
+    """
+    patterns = _patterns(update)
+    first = None if start is None else _given(update, start, "start", patterns)
+    second = None if target is None else _given(update, target, "target", patterns)
+    if first and second:
+        if first.matches(second):
+            raise SgenError(
+                f"start and target lead to the same attractor, {first.describe(update)}; "
+                "give histories in different basins"
+            )
+        return first, second, []
+    given = first or second
+    rest = [end for end in _survey(update, patterns) if not (given and given.matches(end))]
+    if len(rest) < (1 if given else 2):
+        only = given or (rest[0] if rest else None)
+        found = f"only one attractor, {only.describe(update)}" if only else "no attractor"
+        raise SgenError(
+            f"noise-free runs found {found}, and a passage needs two; raise the gain, or give "
+            "start= and target= if you know of others"
+        )
+    first = first or rest.pop(0)
+    second = second or rest.pop(0)
+    return first, second, rest
+
+
+def _patterns(update: Update) -> FloatArray:
+    """Return states of size 1: a constant, the waves that the weights amplify most, and noise."""
+    model = update.model
+    rows = np.vstack([*(layer.matrix for layer in model.stack[:1]), model.shortcut_values])
+    strongest = rows[np.argsort(-np.abs(rows).sum(axis=1))[:16]]
+    heights = np.abs(np.fft.rfft(strongest, 8 * update.size)).max(axis=0)
+    peaks = local_maxima(heights)
+    peaks = peaks[(peaks > 0) & (heights[peaks] > 0.3 * heights.max())]
+    turns = 2 * math.pi * peaks[np.argsort(-heights[peaks])[:MOST_WAVES]] / (8 * update.size)
+    waves = np.cos(np.outer(turns, np.arange(update.size)) + 0.5)
+    # The ends must not depend on the caller's seed.
+    return np.vstack([np.ones(update.size), waves, generator(0).uniform(-1, 1, update.size)])
+
+
+def _given(update: Update, history: Any, name: str, patterns: FloatArray) -> End:
+    try:
+        state = update.state(history)
+    except SgenError as error:
+        raise SgenError(f"{name}: {error}") from None
+    end = settle(update, state, name)
+    size = float(end.states.std()) if end.lines else 0.1 * abs(end.mean) or 0.01
+    nudged = end.states[0] + 0.003 * min(size, np.abs(state).max() or size) * patterns.sum(axis=0)
+    if not end.matches(settle(update, nudged, f"a history next to {name}")):
+        raise SgenError(
+            f"{name} leads to {end.describe(update)}, which is unstable; "
+            "give a history in the basin of an attractor"
+        )
+    return end
+
+
+def _survey(update: Update, patterns: FloatArray) -> list[End]:
+    model = update.model
+    centre, scale = 0.0, 1.0
+    if model.history is not None:
+        known = model.history[~np.isnan(model.history)]
+        known = known if model.transform is None else model.transform.forward(known)
+        if len(known) > model.lags or not is_odd(model):
+            centre, scale = float(known.mean()), float(known.std()) or 1.0
+    # A little of every pattern keeps a run from staying on a pure but unstable mode.
+    blend = 0.02 * patterns.sum(axis=0)
+    trials = [*(patterns + blend), *(size * patterns[0] + blend for size in (-1, 0.1, -0.1, 8, -8))]
+    if model.stack[1:] or update.size < 32:
+        sizes = np.repeat([0.3, 1.5, 5], 3)[:, None]
+        trials += list(sizes * generator(1).normal(size=(len(sizes), update.size)))
+    found: list[End] = []
+    for trial in trials:
+        with contextlib.suppress(SgenError):  # a run that diverges or drifts finds nothing
+            end = settle(update, centre + scale * trial, "a run")
+            for one in (end, end.mirrored()) if is_odd(model) else (end,):
+                if not any(one.matches(other) for other in found):
+                    found.append(one)
+    return _by_onset(update, found)
+
+
+def _by_onset(update: Update, ends: list[End]) -> list[End]:
+    """Sort by the network's response to a small wave: the larger it is, the earlier the onset."""
+    slopes = update.model.gradient(np.zeros(update.model.lags))
+    lags = np.arange(1, len(slopes) + 1)
+    response = {end: abs(slopes @ np.exp(-1j * end.frequency * lags)) for end in ends}
+    continued = _continued(update) if sum(not end.lines for end in ends) > 1 else None
+    ordered = []
+    while response:
+        best = max(response.values())
+        tied = [end for end, value in response.items() if value >= best * (1 - TIE)]
+        lowest = min(end.frequency for end in tied)
+        tied = [end for end in tied if end.frequency <= lowest + 1e-6]
+        ordered.append(
+            min(tied, key=lambda end: -end.mean if continued is None else abs(end.mean - continued))
+        )
+        del response[ordered[-1]]
+    return ordered
+
+
+def _continued(update: Update) -> float | None:
+    """Return where the fixed point of gain 0 goes as the gain rises, if a bias moves it from 0."""
+    model, states = update.model, np.zeros((1, update.size))
+    if model.evaluate(np.zeros(model.lags)) == 0:
+        return None
+    for share in np.arange(1, 17) / 16:
+        weaker = type(update)(model.with_gain(share * model.gain_value))
+        states = weaker.last(weaker.run(states, 64 * update.memory))
+    return float(states.mean()) if np.isfinite(states).all() else None

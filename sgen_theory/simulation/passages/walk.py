@@ -1,0 +1,137 @@
+"""Noisy paths that are tested for the event at every step, and the work that they cost."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.arrays import FloatArray, Seed, generator
+from ...core.errors import SgenError
+from ...model.noise import Noise
+from .basins import ELSEWHERE, TARGET, Basins
+from .events import Event
+from .kernels import first_crossings
+from .updates import Fill
+
+# Values in one block: few enough to stay in the cache, enough to hide Python's share.
+BLOCK_VALUES = 2**16
+CALL_SECONDS = 4e-5
+LANES = 32
+
+
+class Unsplittable(Exception):
+    """Splitting cannot be trusted here. The message says why."""
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    """One passage problem. It pickles, so that any worker can run a share of it."""
+
+    basins: Basins
+    event: Event
+    noise: Noise
+
+    @property
+    def step_seconds(self) -> float:
+        """The nominal time of one step of one path."""
+        update = self.basins.update
+        return update.step_seconds + update.draws * self.event.coordinate.seconds
+
+
+class Walker:
+    """One task's random stream and its account of nominal ``seconds``."""
+
+    def __init__(self, course: Course, seed: Seed, allowance: float = np.inf) -> None:
+        self.course, self.update, self.rng = course, course.basins.update, generator(seed)
+        self.seconds, self.allowance = 0.0, allowance
+
+    def starts(self, count: int) -> FloatArray:
+        """Return noise-free states of the start, at random phases."""
+        states = self.course.basins.start.states
+        return states[self.rng.integers(len(states), size=count)]
+
+    def walk(self, states: FloatArray, steps: int) -> NDArray[np.int64]:
+        """Advance the states in place. Return the step of each one's passage, or 0 for none.
+
+        The state of a path that has passed means nothing.
+        """
+        update, fill = self.update, partial(self.course.noise.fill, self.rng)
+        hits = np.zeros(len(states), np.int64)
+        values = BLOCK_VALUES // update.draws
+        span = min(steps, max(values // min(len(states), 2 * LANES), 2 * update.memory))
+        width = max(values // span // LANES * LANES, min(LANES, 2**21 // update.size))
+        for first in range(0, len(states), width):
+            live = np.arange(first, min(first + width, len(states)))
+            done, here = 0, states[first : first + width]
+            while done < steps and live.size:
+                count = min(steps - done, max(span, values // len(live)))
+                run, found, _ = self.run(here, count, fill)
+                here = update.last(run)
+                if found.any():
+                    hits[live] = np.where(found > 0, done + found, 0)
+                    here, live = here[found == 0], live[found == 0]
+                done += count
+            states[live] = here
+        return hits
+
+    def run(
+        self, states: FloatArray, steps: int, fill: Fill
+    ) -> tuple[FloatArray, NDArray[np.int64], FloatArray]:
+        """Return one block's run, the step of each passage or 0, and the margins at every step."""
+        course, update = self.course, self.update
+        self._charge(
+            CALL_SECONDS + len(states) * (steps * course.step_seconds + 3e-9 * update.size)
+        )
+        run = update.run(states, steps, fill)
+        with np.errstate(over="ignore", invalid="ignore"):
+            margins = update.along(course.event.coordinate.margin, run)
+            hits = self._confirmed(run, margins) if course.event.confirmed else _first(margins)
+            lost = ~(np.abs(margins[-1]) < 1e100)
+        if lost.any() and not hits[lost].all():
+            raise SgenError(
+                "noise drives some paths to diverge before they reach the target, so there is no "
+                "mean passage time; use weaker noise"
+            )
+        return run, hits, margins
+
+    def require_no_stopover(self, states: FloatArray) -> None:
+        """Refuse to split if states on the way to the target lead to some other attractor."""
+        if (self._fates(states) == ELSEWHERE).mean() > 0.03:
+            raise Unsplittable("the way to the target crosses the basin of a third attractor")
+
+    def _confirmed(self, run: FloatArray, margins: FloatArray) -> NDArray[np.int64]:
+        """Try each path's candidates in order, in growing numbers, until one leads to the target."""
+        open_ = margins >= self.course.event.gate
+        hits, tried = np.zeros(margins.shape[1], np.int64), 0
+        paths, times = np.nonzero(open_.T)
+        ranks = np.arange(len(paths)) - np.searchsorted(paths, paths)
+        most = max(1, 2**20 // (self.update.size * margins.shape[1]))
+        while paths.size:
+            tried += min(2 * tried + 1, most)
+            now = ranks < tried
+            inside = self._fates(self.update.frames(run)[times[now] + 1, paths[now]]) == TARGET
+            passed, earliest = np.unique(paths[now][inside], return_index=True)
+            hits[passed] = times[now][inside][earliest] + 1
+            later = ~now & (hits[paths] == 0)
+            paths, times, ranks = paths[later], times[later], ranks[later]
+        return hits
+
+    def _fates(self, states: FloatArray) -> NDArray[np.int64]:
+        basins = self.course.basins
+        fates, steps = basins.fates(states)
+        cloud = basins.start.cloud.size + basins.target.cloud.size
+        checks = steps / (2 * basins.slowest) * 1e-9 * (100 + 0.5 * cloud + 20 * self.update.size)
+        self._charge(5 * CALL_SECONDS + steps * self.update.step_seconds + checks)
+        return fates
+
+    def _charge(self, seconds: float) -> None:
+        self.seconds += seconds
+        if self.seconds > self.allowance:
+            raise Unsplittable("the budget is too small for it")
+
+
+def _first(margins: FloatArray) -> NDArray[np.int64]:
+    hits = np.empty(margins.shape[1], np.int64)
+    first_crossings(margins, hits)
+    return hits
