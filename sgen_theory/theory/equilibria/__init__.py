@@ -1,0 +1,1 @@
+"""The search for every solution of g(x, ..., x) = x."""

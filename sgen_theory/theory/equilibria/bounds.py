@@ -1,0 +1,149 @@
+"""Where fixed points can be: float64 interval bounds that rule out all the rest of a range."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import FloatArray
+from ...core.exact import to_float
+from ...model.activations import Activation
+from ..precise.formulas import jumps, oscillates
+from ..precise.network import Diagonal
+
+Interval = tuple[FloatArray, FloatArray]
+
+_ROUNDING = 16 * np.finfo(float).eps
+_UNDERFLOW = 1e-300
+_PARTS = 4
+_DEEPEST = 80
+# A cell on which the slope is known this well holds one simple root at most.
+_SLOPE_KNOWN = 0.01
+_MOST_CELLS, _VALUES_AT_ONCE = 2**18, 2**21
+
+
+@cache
+def _turning_points(function: Callable[[Any], Any], low: float) -> list[float]:
+    """Return the inputs at which an activation, or its derivative, has an extremum."""
+    grid = np.linspace(low, 6.123, 1000)  # lopsided, so that no extremum is midway between points
+    rise = np.diff(function(grid))
+    points = [0.0]
+    for index in np.flatnonzero(rise[:-1] * rise[1:] < 0):
+        near = grid[index : index + 3]
+        for _ in range(5):
+            near = np.linspace(near[0], near[-1], 201)
+            best = np.clip(np.argmax(rise[index] * function(near)), 1, 199)
+            near = near[best - 1 : best + 2]
+        points.append(float(near[1]))
+    return points
+
+
+def _image(activation: Activation, function: Callable[[Any], Any], inputs: Interval) -> Interval:
+    low, high = np.maximum(inputs, 0.0) if activation.radial else inputs
+    if oscillates(activation):
+        first = np.ceil(low / (math.pi / 2))
+        inner: list[Any] = [(first + k) * (math.pi / 2) for k in range(4)]
+    else:
+        inner = _turning_points(function, 0.0 if activation.radial else -6.0)
+    values = [function(x) for x in (low, high, *(np.clip(x, low, high) for x in inner))]
+    least, most = np.min(values, axis=0), np.max(values, axis=0)
+    return least - _ROUNDING * abs(least) - _UNDERFLOW, most + _ROUNDING * abs(most) + _UNDERFLOW
+
+
+def _affine(signal: Interval, matrix: FloatArray, bias: Any = 0.0) -> Interval:
+    split = np.vstack([np.maximum(matrix.T, 0), np.minimum(matrix.T, 0)])
+    rounding = _ROUNDING * (1 + matrix.shape[1] / 16)
+    ends = []
+    for direction in (-1, 1):
+        both = np.hstack(signal[::-direction])
+        slack = rounding * (abs(both) @ abs(split) + abs(bias))
+        ends.append(both @ split + bias + direction * slack)
+    return ends[0], ends[1]
+
+
+def _excess(diagonal: Diagonal, cells: Interval) -> tuple[Interval, Interval]:
+    """Enclose g(x, ..., x) - x and its slope on each cell. Across a jump the slope is NaN."""
+    model = diagonal.model
+    level = cells[0][:, None], cells[1][:, None]
+    one = np.ones_like(level[0]), np.ones_like(level[0])
+    value, slope = level, one
+    for index, layer in enumerate(model.stack):
+        matrix = layer.matrix if index else model.gain_value * diagonal.sum_values[:, None]
+        inputs, rate = _affine(value, matrix, layer.bias.values), _affine(slope, matrix)
+        activation = layer.activation
+        value = _image(activation, activation.function, inputs)
+        corners = [a * b for a in _image(activation, activation.derivative, inputs) for b in rate]
+        slope = np.min(corners, axis=0), np.max(corners, axis=0)
+        if jumps(activation):
+            slope[0][(inputs[0] <= 0) & (inputs[1] >= 0)] = np.nan
+    last = np.array([[float(bool(model.stack)), to_float(diagonal.leak)]])
+
+    def with_leak(output: Interval, linear: Interval) -> Interval:
+        joined = np.hstack([output[0], linear[0]]), np.hstack([output[1], linear[1]])
+        low, high = _affine(joined, last)
+        return low[:, 0], high[:, 0]
+
+    return with_leak(value, level), with_leak(slope, one)
+
+
+def bounded_range(diagonal: Diagonal) -> tuple[float, float] | None:
+    """Return a range that holds every fixed point, if a bounded layer makes that plain."""
+    stack, leak = diagonal.model.stack, to_float(diagonal.leak)
+    bounded = [index for index, layer in enumerate(stack) if layer.activation.bounded]
+    if not bounded or leak == 0:
+        return None
+    layer = stack[bounded[-1]]
+    low, high = (np.full((1, layer.units), end) for end in layer.activation.bounds)
+    with np.errstate(all="ignore"):
+        for layer in stack[bounded[-1] + 1 :]:
+            inputs = _affine((low, high), layer.matrix, layer.bias.values)
+            low, high = _image(layer.activation, layer.activation.function, inputs)
+    first, last = sorted([low.item() / -leak, high.item() / -leak])
+    margin = 0.0137 * (last - first) + 1e-9 * max(-first, last) + _UNDERFLOW
+    return (first - margin, last + 2 * margin) if math.isfinite(margin) else None
+
+
+def merged(low: FloatArray, high: FloatArray) -> list[tuple[float, float]]:
+    """Return cells in ascending order, with those that touch joined."""
+    if not len(low):
+        return []
+    order = np.argsort(low)
+    low, high = low[order], np.maximum.accumulate(high[order])
+    apart = low[1:] > high[:-1]
+    starts, ends = low[np.r_[True, apart]], high[np.r_[apart, True]]
+    return list(zip(starts.tolist(), ends.tolist(), strict=True))
+
+
+def suspect_ranges(diagonal: Diagonal, start: float, stop: float) -> list[tuple[float, float]]:
+    """Return the parts of a range that float64 cannot clear of fixed points."""
+    widest = max((layer.units for layer in diagonal.model.stack), default=1)
+    most = min(_MOST_CELLS, max(1024, _VALUES_AT_ONCE // widest))
+    low, high = np.array([start]), np.array([stop])
+    kept: list[Interval] = []
+    for _ in range(_DEEPEST):
+        if not 0 < len(low) * _PARTS <= most:
+            break
+        edges = low[:, None] + (high - low)[:, None] * np.linspace(0, 1, _PARTS + 1)
+        edges[:, -1] = high
+        low, high = edges[:, :-1].ravel(), edges[:, 1:].ravel()
+        with np.errstate(all="ignore"):
+            cleared, final = _judge(diagonal, low, high)
+        kept.append((low[final & ~cleared], high[final & ~cleared]))
+        low, high = low[~final & ~cleared], high[~final & ~cleared]
+    return merged(*np.hstack([*kept, (low, high)]))
+
+
+def _judge(diagonal: Diagonal, low: FloatArray, high: FloatArray) -> tuple[Any, Any]:
+    """Say which cells hold no root, and which would gain nothing from being split."""
+    middle = low + (high - low) / 2
+    value, slope = _excess(diagonal, (np.r_[low, middle], np.r_[high, middle]))
+    (least, central_least), (most, central_most) = (np.split(end, 2) for end in value)
+    gentlest, steepest = (end[: len(low)] for end in slope)
+    reach = np.maximum(abs(gentlest), abs(steepest)) * np.maximum(high - middle, middle - low)
+    reach *= 1 + _ROUNDING
+    cleared = (least > 0) | (most < 0) | (central_least > reach) | (central_most < -reach)
+    simple = steepest - gentlest < _SLOPE_KNOWN * abs(steepest + gentlest)
+    in_noise = (reach <= central_most - central_least) | (high - low < 64 * _ROUNDING * abs(middle))
+    return cleared, simple | in_noise

@@ -1,0 +1,75 @@
+"""Every solution of g(x, ..., x) = x, as balls."""
+
+from functools import partial
+from itertools import pairwise
+
+from flint import arb
+
+from ...core.errors import SgenError
+from ..precise.formulas import sign
+from ..precise.network import BallNetwork, Diagonal, Series, Sides
+from ..precise.roots import Flat, between, interior_roots
+from .bounds import bounded_range, suspect_ranges
+from .tails import outer_limit
+
+MOST_FIXED_POINTS = 20_000
+
+
+def fixed_levels(diagonal: Diagonal, network: BallNetwork) -> list[arb]:
+    """Return the fixed points on the network's scale, ascending."""
+    limits = bounded_range(diagonal) or (outer_limit(network, -1), outer_limit(network, 1))
+    ranges = suspect_ranges(diagonal, *limits)
+    levels: list[arb] = []
+    for low, high in ranges:
+        levels += _roots(network, arb(low), arb(high))
+        if max(len(levels), len(ranges)) > MOST_FIXED_POINTS:
+            raise SgenError(
+                f"the model has too many fixed points to list (the limit is "
+                f"{MOST_FIXED_POINTS:,}); lower the gain"
+            )
+    return levels
+
+
+def _roots(network: BallNetwork, low: arb, high: arb) -> list[arb]:
+    found = []
+    for left, right in pairwise(_cut_at_kinks(network, low, high)):
+        sides = network.sides(network.gain * between(left, right))
+        try:
+            found += interior_roots(partial(network.excess, sides=sides), left, right)
+        except Flat:
+            level = float(network.model.to_data(float(between(left, right))))
+            raise SgenError(
+                f"the fixed points form a continuum, as those of a random walk do: every level "
+                f"near {level:.3g} stays where it is; analyse the differenced series instead"
+            ) from None
+        if right is not high and not sign(network.excess(right, 0)[0]):
+            found.append(right)
+    return found
+
+
+def _cut_at_kinks(network: BallNetwork, low: arb, high: arb) -> list[arb]:
+    """Return a range's ends and, between them, the levels at which a unit is on its kink."""
+    cuts = [low, high]
+    for index, layer in enumerate(network.stack):
+        if layer.activation.smooth:
+            continue
+        kinks = []
+        for left, right in pairwise(cuts):
+            sides = network.sides(network.gain * between(left, right))
+            cell = network.gain * left.union(right)
+            for unit, (enclosure,) in enumerate(network.expand(cell, 0, sides=sides)[index]):
+                if not sign(enclosure):
+                    taylor = partial(_unit_input, network, sides, index, unit)
+                    try:
+                        kinks += interior_roots(taylor, left, right)
+                    except Flat:  # the unit rests on its kink throughout
+                        continue
+        inner = sorted(cuts[1:-1] + kinks, key=arb.mid)
+        cuts = [low, *(b for a, b in pairwise([low, *inner]) if not a.overlaps(b)), high]
+    return cuts
+
+
+def _unit_input(
+    network: BallNetwork, sides: Sides, layer: int, unit: int, level: arb, order: int
+) -> Series:
+    return network.expand(network.gain * level, order, network.gain, sides)[layer][unit]

@@ -1,0 +1,174 @@
+"""The multipliers of x[t] = sum_j a_j x[t-j]: the roots of 1 = sum_j a_j / lambda^j."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+from flint import acb, arb, arb_poly, ctx, fmpq, fmpq_poly
+
+from ...core.arrays import ComplexArray, FloatArray
+from ...core.errors import SgenError
+from .circle import Curve, count_outside, lag_step
+
+MOST_MULTIPLIERS = 3_000
+MOST_PRECISE_MULTIPLIERS = 500
+_TRUSTED_ERROR = 1e-11
+
+
+def shortened(slopes: FloatArray) -> tuple[FloatArray, int]:
+    """Return the recursion in lambda^step, without unused lags at its end, and the step."""
+    step = lag_step(slopes)
+    return np.trim_zeros(slopes[step - 1 :: step], "b"), step
+
+
+def float_multipliers(slopes: FloatArray) -> tuple[ComplexArray, bool]:
+    """Return all N multipliers, largest first, and whether rounding left them accurate."""
+    short, step = shortened(slopes)
+    if len(short) > MOST_MULTIPLIERS:
+        raise SgenError(
+            f"listing {len(short):,} multipliers is past the limit of {MOST_MULTIPLIERS:,}; "
+            "use leading_multiplier, which has no limit"
+        )
+    # Rescaled so that the roots are of order 1, where the eigenvalue solver is most accurate.
+    shrink = math.log(abs(short[-1])) / len(short) if len(short) else 0.0
+    shrink = max(shrink, _log_cauchy_radius(short) - 3) if len(short) else 0.0
+    polynomial = np.r_[1.0, -_scaled(short, shrink)]
+    roots = np.roots(polynomial).astype(complex)
+    with np.errstate(all="ignore"):
+        doubt = np.finfo(float).eps * np.polyval(abs(polynomial), abs(roots))
+        doubt = (doubt + abs(np.polyval(polynomial, roots))) / abs(
+            np.polyval(np.polyder(polynomial), roots)
+        )
+    accurate = not (doubt > _TRUSTED_ERROR * abs(roots).max(initial=0)).any()
+    roots *= math.exp(shrink)
+    if step > 1:
+        turns = np.exp(2j * math.pi * np.arange(step) / step)
+        roots = np.outer(roots ** (1 / step), turns).ravel()
+    return largest_first(np.r_[roots, np.zeros(len(slopes) - len(roots))]), accurate
+
+
+def largest_first(roots: ComplexArray) -> ComplexArray:
+    """Sort multipliers by modulus, and those of one modulus by frequency."""
+    return roots[sorting(roots)]
+
+
+def sorting(roots: ComplexArray) -> np.ndarray:
+    """Return the indices that ``largest_first`` takes."""
+    size = np.round(abs(roots) / (abs(roots).max() or 1), 12)
+    return np.lexsort((-roots.imag, np.round(abs(np.angle(roots)), 12), -size))
+
+
+def ball_multipliers(slopes: Sequence[arb], digits: int) -> list[acb]:
+    """Return all multipliers, repeated ones included, from slopes at the working precision."""
+    if len(slopes) > MOST_PRECISE_MULTIPLIERS:
+        raise SgenError(
+            f"multipliers with digits are limited to {MOST_PRECISE_MULTIPLIERS} lags; "
+            "leave digits out"
+        )
+    polynomial = fmpq_poly([*(-_simplest(slope) for slope in reversed(slopes)), 1])
+    with ctx.workdps(digits + 5):
+        return [root for root, times in polynomial.complex_roots() for _ in range(times)]
+
+
+def _simplest(ball: arb) -> fmpq:
+    """Return a short fraction in the ball if there is one, so that repeated roots stay repeated."""
+    mantissa, exponent = ball.mid().man_exp()
+    centre = int(mantissa) * Fraction(2) ** int(exponent)
+    short = centre.limit_denominator(10 ** (ctx.dps // 3))
+    chosen = short if ball.overlaps(arb(fmpq(*short.as_integer_ratio()))) else centre
+    return fmpq(*chosen.as_integer_ratio())
+
+
+def all_within(slopes: Sequence[arb], radius: arb) -> bool:
+    """Say whether every multiplier is smaller than ``radius``, by Schur and Cohn's test.
+
+    This takes O(N^2) operations at the working precision, of which it can use up N bits or more.
+    """
+    terms = [arb(1), *(-(slope.mid() / radius**j) for j, slope in enumerate(slopes, start=1))]
+    forward, backward = arb_poly(terms), arb_poly(terms[::-1])
+    for degree in range(len(slopes), 0, -1):
+        reflection = (backward[0] / forward[0]).mid()
+        if not abs(reflection) < 1:
+            return False
+        forward, backward = (
+            (forward - backward * reflection).truncate(degree),
+            (backward - forward * reflection).right_shift(1),
+        )
+    return True
+
+
+def count_beyond(slopes: FloatArray, log_radius: float) -> int | None:
+    """Count the multipliers larger than exp(log_radius), as ``count_outside`` does."""
+    return count_outside(_scaled(slopes, log_radius))
+
+
+def _scaled(slopes: FloatArray, log_radius: float) -> FloatArray:
+    with np.errstate(divide="ignore"):
+        logs = np.log(abs(slopes)) - log_radius * np.arange(1, len(slopes) + 1)
+    if not log_radius:
+        return slopes
+    return np.sign(slopes) * np.exp(np.minimum(logs, 300))
+
+
+def _log_cauchy_radius(slopes: FloatArray) -> float:
+    """Return the logarithm of the r with sum |a_j| / r^j = 1, which no multiplier exceeds."""
+    lags = np.flatnonzero(slopes) + 1
+    logs = np.log(abs(slopes[lags - 1]))
+    guess = float((logs / lags).max())
+    for _ in range(100):
+        terms = np.exp(logs - guess * lags)
+        step = math.log(terms.sum()) * terms.sum() / (terms @ lags)
+        guess += step
+        if step * len(slopes) < 1e-9:
+            break
+    return guess
+
+
+def leading_multiplier(slopes: FloatArray) -> complex:
+    """Return the largest multiplier without finding the others, in O(N log N).
+
+    Newton's method proposes one; a count of those beyond it accepts it or narrows the search.
+    """
+    short, step = shortened(slopes)
+    if not len(short):
+        return 0j
+    size = len(short)
+    low = math.log(abs(short[-1])) / size - 1 / size  # the product of all multipliers is a_N
+    high = _log_cauchy_radius(short) + 1e-3 / size
+    probe = 0.0 if low < 0 < high else high
+    while True:
+        found = _nearest_exponent(short, probe)
+        if found is not None and found.real >= low:
+            if count_beyond(short, found.real + 1e-7 / size) == 0:
+                break
+            low = found.real
+        if low < probe < high:
+            low, high = (low, probe) if count_beyond(short, probe) == 0 else (probe, high)
+        if (high - low) * size < 1e-7:
+            raise SgenError(
+                "the largest multiplier is too ill-conditioned for float64; use multipliers"
+            )
+        probe = (low + high) / 2
+    return complex(np.exp(complex(found.real, abs(np.angle(np.exp(found)))) / step))
+
+
+def _nearest_exponent(slopes: FloatArray, log_radius: float) -> complex | None:
+    """Return log(lambda) of the outermost multiplier that Newton's method sees from a circle."""
+    lags = np.arange(1, len(slopes) + 1)
+    scaled = _scaled(slopes, log_radius)
+    curve, rate = Curve(np.r_[1.0, -scaled]), Curve(np.r_[0.0, lags * scaled])
+    with np.errstate(all="ignore"):
+        steps = -curve.values / rate.values
+        # A step counts only if it ends in its own cell, straight in or out from the circle.
+        own = abs(steps.imag) <= 1.5 * math.pi * curve.radius
+        outward = own & (steps.real > 0) & (steps.real * len(slopes) < 1)
+        best = np.argmax(steps.real * outward) if outward.any() else np.nanargmin(abs(steps))
+        exponent = 1j * math.pi * curve.centres[best]
+        for _ in range(60):
+            terms = scaled * np.exp(-exponent * lags)
+            step = (terms.sum() - 1) / (terms @ lags)
+            exponent += step
+            if abs(step) < 1e-14 * abs(exponent) + 1e-12 / len(slopes):
+                return complex(exponent + log_radius)
+    return None

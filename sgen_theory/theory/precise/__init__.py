@@ -1,0 +1,1 @@
+"""Ball arithmetic on exact networks: formulas, roots, derivatives and transfer functions."""
