@@ -1,0 +1,1 @@
+"""What noise does to a network: width, phase diffusion, relaxation and passage times."""

@@ -1,0 +1,82 @@
+"""Which attractors a passage joins: the default pair, or those that two histories lead to."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import FloatArray
+from ...core.errors import SgenError
+from .landscape import Landscape
+
+# Gains this close are a tie, so that rounded weights follow the rule for exact ones.
+_TIE = 1e-6
+
+
+class Well(NamedTuple):
+    """An attractor: its mode's index, and the sign of the mean (1 for an oscillation)."""
+
+    mode: int
+    sign: int = 1
+
+
+def attractors(landscape: Landscape) -> list[Well]:
+    """Return the attractors with the earliest onset first, the fixed point's mirror image last."""
+    top = landscape.gains.max()
+    order = sorted(landscape.wells, key=lambda i: landscape.gains[i] < top * (1 - _TIE))
+    mirror = [Well(0, -1)] if 0 in order and landscape.modes[0].wave_number == 0 else []
+    found = [Well(i) for i in order] + mirror
+    if len(found) >= 2:
+        return found
+    if not found:
+        cause = f"the gain is {top:.4g} times the first onset, so zero is the only attractor"
+    elif len(landscape.states) == 2:
+        winner, loser = landscape.modes[order[0]], landscape.modes[1 - order[0]]
+        cause = f"{winner} is the only attractor, since {loser} is unstable at this gain"
+    else:
+        cause = f"{landscape.modes[order[0]]} is the only attractor"
+    raise SgenError(f"{cause}; a passage needs two, from competing modes at a high enough gain")
+
+
+def _basin(landscape: Landscape, values: FloatArray, weights: FloatArray) -> Well | None:
+    spectrum = np.fft.rfft(values * weights / weights.sum())
+    parts = spectrum[[mode.wave_number for mode in landscape.modes]]
+    point = np.abs(parts) * np.sqrt(landscape.dimensions)
+    if len(landscape.wells) == 2:
+        index = int(landscape.side(point) > 0)
+    else:
+        (index,) = landscape.wells
+    if point[index] <= 1e-12 * np.abs(values).max():
+        return None
+    return Well(
+        index, -1 if parts[index].real < 0 and not landscape.modes[index].wave_number else 1
+    )
+
+
+def attractor_of(landscape: Landscape, values: FloatArray, name: str, aging: bool) -> Well:
+    """Return the attractor that a state leads to under the amplitude equations.
+
+    In a window (``aging``), recent values stay longer and so count for more in the slow motion
+    than in the first steps. A state that the two weightings assign differently is left undecided.
+    """
+    ramp = np.arange(1.0, len(values) + 1)
+    found = {_basin(landscape, values, w) for w in (ramp**0, ramp if aging else ramp**0)}
+    well = found.pop()
+    if found or well is None:
+        raise SgenError(
+            f"{name} lies too near the boundary between two basins to tell where it leads; "
+            "give a history on the attractor, such as the end of a noise-free run"
+        )
+    return well
+
+
+def chosen_pair(found: list[Well], start: Well | None, target: Well | None) -> tuple[Well, Well]:
+    """Fill in a missing end with the other's rival: another mode if there is one."""
+
+    def rival(of: Well) -> Well:
+        return min((well for well in found if well != of), key=lambda well: well.mode == of.mode)
+
+    if start is None:
+        start = rival(found[0]) if target == found[0] else found[0]
+    if start == target:
+        raise SgenError("start and target lead to the same attractor; give one in another basin")
+    return start, rival(start) if target is None else target

@@ -1,0 +1,114 @@
+"""The checks that the averaged amplitude equations describe a passage: resonance and noise."""
+
+import math
+
+import numpy as np
+from scipy.special import logsumexp
+
+from ...core.arrays import FloatArray
+from ...core.errors import SgenError
+from ...model.noise import Noise, Resampled, Uniform
+from .escape import Escape
+from .landscape import INTEGRALS, Landscape
+
+MEASURE_IT = "simulate_passage_time measures the time instead"
+_PHASES = 64
+
+
+def _tolerance(barrier: float) -> float:
+    """Return what may be neglected in the exponent: 5% of the time, or 0.2% of a high barrier."""
+    return max(0.05, 0.002 * barrier)
+
+
+def ripple(landscape: Landscape, point: FloatArray, size: int) -> tuple[FloatArray, list[int]]:
+    """Return what averaging drops from V, on a grid of phases, and the relation most to blame.
+
+    Over a window of ``size`` steps, exp(i n . theta) averages to zero unless n . K = 0 mod size.
+    """
+    counts = [_PHASES if d == 2 else 2 for d in landscape.dimensions]
+    orders = np.meshgrid(*(np.fft.fftfreq(n, 1 / n).astype(int) for n in counts), indexing="ij")
+    field, turns = np.zeros(counts), np.zeros(counts, int)
+    for mode, rho, order, count in zip(landscape.modes, point, orders, counts, strict=True):
+        field += mode.gain * rho * math.sqrt(mode.dimension) * np.cos(2 * np.pi * order / count)
+        turns += order * mode.wave_number
+    harmonics = np.fft.fftn(INTEGRALS[landscape.activation.name](field)) * (turns % size == 0)
+    harmonics.flat[0] = 0
+    largest = np.abs(harmonics).argmax()
+    return -np.fft.ifftn(harmonics).real, [int(order.flat[largest]) for order in orders]
+
+
+def require_no_resonance(escape: Escape, size: int, barrier: float) -> None:
+    """Refuse wave numbers whose relative phase changes the free energy of the well or saddle."""
+    for point in (escape.saddle, escape.start):
+        rise, relation = ripple(escape.landscape, point, size)
+        change = logsumexp(-rise * barrier / escape.height) - math.log(rise.size)
+        if change > _tolerance(barrier):
+            terms = zip(relation, escape.landscape.modes, strict=True)
+            total = " + ".join(f"({n}) {m.wave_number}" for n, m in terms if n and m.wave_number)
+            raise SgenError(
+                f"the wave numbers are resonant ({total} = 0 mod {size}), so the phases lock and "
+                f"no formula holds; {MEASURE_IT}"
+            )
+
+
+def forbids_escape(escape: Escape, noise: Noise, scale: float) -> bool:
+    """Say whether bounded noise, pushing as hard as it can at every step, still falls short."""
+    low, high = noise.support
+    if math.isinf(high) or low == high == 0:
+        return high == 0
+    landscape = escape.landscape
+    # The largest projection on each mode's shape, whatever the phase and the aliasing.
+    push = (
+        max(-low, high) / scale * np.where(np.arange(len(escape.start)) == escape.origin, -1.0, 1.0)
+    )
+    point = escape.start
+    for _ in range(5000):
+        step = landscape.force(point) + push
+        point = point + step
+        if point[escape.origin] <= 0:
+            return False
+        if np.abs(step).max() < 1e-6 * np.abs(push).max():
+            return bool(escape.beyond(point, "separatrix") < 0)
+    return False
+
+
+def _shape(noise: Noise) -> tuple[float, float]:
+    """Return the skewness and the excess kurtosis."""
+    if isinstance(noise, Uniform):
+        return 0.0, -6 / 5
+    if isinstance(noise, Resampled):
+        scaled = (noise.residuals - noise.mean) / noise.std
+        return float(np.mean(scaled**3)), float(np.mean(scaled**4) - 3 * np.mean(scaled**2) ** 2)
+    return 0.0, 0.0
+
+
+def barrier_change(escape: Escape, noise: Noise, scale: float, barrier: float, draws: int) -> float:
+    """Return what the noise's kurtosis adds to the barrier, or refuse noise too far from normal.
+
+    Each step on the escape path draws noise with a shifted mean p, at the cost of the rate
+    function p^2/2 - skewness p^3/6 - kurtosis p^4/24 + ..., with p in standard deviations.
+    """
+    if not noise.exponential_moments:
+        raise SgenError(
+            "noise with heavy tails escapes by one large jump, which the barrier does not "
+            f"describe; {MEASURE_IT}"
+        )
+    skewness, kurtosis = _shape(noise)
+
+    def cost(cumulant: float, power: int) -> float:
+        if not cumulant:
+            return 0.0
+        pushes = draws * escape.push_moment(power) * (scale / noise.std) ** power
+        return -cumulant * pushes / math.factorial(power)
+
+    odd = abs(cost(noise.mean / noise.std, 1)) + abs(cost(skewness, 3))
+    if escape.landscape.modes[0].wave_number == 0 and odd > _tolerance(barrier):
+        raise SgenError(f"noise with a mean or a skew favours one sign of the mean; {MEASURE_IT}")
+    change = cost(kurtosis, 4)
+    # The next term is about change^2/barrier.
+    if change**2 > _tolerance(barrier) * barrier or abs(change) > 0.1 * barrier:
+        raise SgenError(
+            "the passage needs noise so far from its typical size that its tails, and not its "
+            f"variance, set the time; use Gaussian noise, or {MEASURE_IT}"
+        )
+    return change
