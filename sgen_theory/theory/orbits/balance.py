@@ -1,0 +1,152 @@
+"""Harmonic balance: the equations X_k = g_k[X] on a set of harmonics, and Newton's method."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import FloatArray
+from .feedback import Feedback
+from .jacobian import Jacobian
+from .wave import IntArray, Lost, Wave, harmonics, pack, wrapped
+
+EPSILON = float(np.finfo(float).eps)
+# Frequencies closer than this, in turns, are one frequency to the float64 solver.
+SAME_FREQUENCY = 1e-12
+MAX_MODES = 80_000
+MAX_GRID_VALUES = 12_000_000
+_NEWTON_STEPS = 14
+_GROWTH_ROUNDS = 25
+
+
+class Balance:
+    """The equations at one wave: what is left over, and their derivatives.
+
+    ``damping`` adds damping (|k|^2 - 1) X_k to each. It lets a circle pass through the gains at
+    which the true one locks, and serves only to make starting points.
+    """
+
+    def __init__(self, feedback: Feedback, wave: Wave, damping: float = 0.0) -> None:
+        self.wave, kept = wave, wave.harmonics
+        require_room(feedback, wave)
+        self._transfer, self._moment = feedback.transfer(wave, wave.turns, 2)
+        self._filtered = kept.to_grid(self._transfer * wave.coefficients)
+        rows = self._filtered.reshape(len(self._filtered), -1)
+        with np.errstate(all="ignore"):
+            output, slopes, self._by_gain = feedback.respond(rows, wave.gain)
+        if not (np.isfinite(output).all() and np.isfinite(slopes).all()):
+            raise Lost("the network's output overflows")
+        self._slopes = slopes.reshape(self._filtered.shape)
+        self.spectrum = kept.transform(output.reshape(kept.shape))
+        self._diagonal = 1 + damping * np.maximum((kept.modes[:, 1:] ** 2).sum(axis=1) - 1, 0)
+        self.residual = self._diagonal * wave.packed - pack(kept.read(self.spectrum, kept.modes))
+        terms = np.abs(output) + np.abs(slopes * rows).sum(axis=0)
+        self.round_off = EPSILON * float(terms.mean())
+
+    def jacobian(self, across: FloatArray | None = None) -> Jacobian:
+        """Return the linearised equations. Steps keep the gain, or are normal to ``across``."""
+        wave, kept = self.wave, self.wave.harmonics
+        changes = [
+            (self._slopes * kept.to_grid(-2j * math.pi * self._moment * turned)).sum(axis=0)
+            for turned in wave.winding.T * wave.coefficients
+        ]
+        changes.append(self._by_gain.reshape(kept.shape))
+        columns = -pack(kept.read(kept.transform(np.array(changes)), kept.modes)).T
+        rows = np.zeros((len(changes), len(wave.vector)))
+        for row, mode in zip(rows, kept.find(wave.pinned), strict=False):
+            if wave.coefficients[mode] == 0:
+                raise Lost("an oscillation has died out")
+            # The change in the phase of this mode, Im(dX/X), as a function of the packed vector.
+            turned = (1 + 1j) / (2 * wave.coefficients[mode])
+            row[mode], row[kept.mirror[mode]] = turned.imag, -turned.real
+        if across is None:
+            rows[-1, -1] = 1
+        else:
+            rows[-1] = across
+        return Jacobian(kept, self._diagonal, self._transfer, self._slopes, columns, rows)
+
+    @cached_property
+    def omitted(self) -> FloatArray:
+        """The size of g_k over the half spectrum, and zero at the modes that are kept."""
+        return left_out(self.wave, np.abs(self.spectrum))
+
+
+def require_room(feedback: Feedback, wave: Wave, most: int = MAX_MODES) -> None:
+    """Give up on a wave that has outgrown the limits on harmonics and on memory."""
+    points = math.prod(wave.harmonics.shape)
+    if len(wave.packed) > most or points * feedback.width > MAX_GRID_VALUES:
+        raise Lost(f"the Fourier series has not converged with {len(wave.packed):,} terms")
+
+
+def left_out(wave: Wave, sizes: Any) -> Any:
+    """Return sizes over a half spectrum with those of the wave's own modes set to zero."""
+    places = wave.harmonics.places
+    half = places[-1] < sizes.shape[-1]
+    sizes[tuple(place[half] for place in places)] = 0
+    return sizes
+
+
+def newton(
+    feedback: Feedback, wave: Wave, accuracy: float, across: Any = None, damping: float = 0.0
+) -> Balance:
+    """Solve the equations on the wave's own harmonics, to a share ``accuracy`` of its size."""
+    previous, count = math.inf, len(wave.packed)
+    for iteration in range(_NEWTON_STEPS):
+        balance = Balance(feedback, wave, damping)
+        left = float(np.abs(balance.residual).max())
+        if left <= balance.round_off or (previous < 1e-2 * math.sqrt(accuracy) and iteration):
+            return balance
+        if iteration and left <= 30 * balance.round_off:
+            return balance
+        step = balance.jacobian(across).solve(-balance.residual)
+        length = max(
+            float(np.abs(step[:count]).max()) / wave.size,
+            float(np.abs(step[count:-1]).max(initial=0)) * feedback.lags,
+            abs(step[-1] / (wave.gain or 1)),
+        )
+        if not length < (10.0 if iteration < 2 else 2 * previous):
+            break
+        wave, previous = wave.with_vector(wave.vector + step / max(1.0, 2 * length)), length
+    raise Lost("Newton's method does not converge")
+
+
+def resolve(
+    feedback: Feedback,
+    wave: Wave,
+    tolerance: float,
+    across: Wave | None = None,
+    damping: float = 0.0,
+    most: int = MAX_MODES,
+    accuracy: float = 1.0,
+) -> Balance:
+    """Solve the equations, adding harmonics until those left out are below ``tolerance``."""
+    if wave.dimension == 0:
+        tolerance = EPSILON  # a cycle's harmonics are few, and its weakest ones fix its phase
+    for _ in range(_GROWTH_ROUNDS):
+        require_room(feedback, wave, most)
+        row = None if across is None else across.on(wave.harmonics).vector
+        balance = newton(feedback, wave, min(tolerance, accuracy), row, damping)
+        wave = balance.wave
+        floor = max(tolerance * wave.size, 4 * balance.round_off)
+        if not len(_wanted(balance, floor, damping)):
+            return balance
+        wave = grown(wave, _wanted(balance, max(floor / 4, 2 * balance.round_off), damping))
+    raise Lost("the Fourier series does not converge")
+
+
+def _wanted(balance: Balance, floor: float, damping: float) -> IntArray:
+    wave = balance.wave
+    modes = wave.harmonics.modes_where(balance.omitted > floor)
+    modes = modes[wave.harmonics.find(modes) < 0]
+    if damping:
+        return modes
+    # A mode at exactly a fundamental's frequency makes the equations singular: the orbit locks.
+    free = np.abs(wrapped(wave.turns[: wave.dimension]))
+    apart = np.abs(np.abs(wave.turns_of(modes))[:, None] - free) > SAME_FREQUENCY
+    return np.asarray(modes[apart.all(axis=1)])
+
+
+def grown(wave: Wave, modes: IntArray) -> Wave:
+    """Return the wave with room for more modes."""
+    return wave.on(harmonics(np.vstack([wave.harmonics.modes, modes]), wave.period))

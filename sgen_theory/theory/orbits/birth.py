@@ -1,0 +1,125 @@
+"""The orbit that is born where another loses its stability."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import ComplexArray, FloatArray
+from ...measure.oscillation import smooth_window
+from .feedback import Feedback
+from .floquet import Floquet
+from .wave import IntArray, Wave, gathered, harmonics, wrapped
+
+
+class Birth(NamedTuple):
+    """A bifurcation: its kind, the parent written on the child's harmonics, and the way out."""
+
+    kind: str
+    start: Wave
+    heading: Wave
+
+
+def at_fixed_point(fixed: Wave, turns: float) -> Birth:
+    """Return the birth at a fixed point that has a multiplier exp(2 pi i turns)."""
+    if turns == 0:
+        return Birth("pitchfork", fixed, fixed.with_vector(np.array([1.0, 0.0])))
+    if turns == 0.5:
+        start = gathered(np.array([[0]]), fixed.packed, 2, turns=fixed.turns, gain=fixed.gain)
+        return _born("flip", start.replace(tones=(1,)), np.array([[1]]), np.ones(1))
+    start = gathered(np.array([[0, 0]]), fixed.packed, 1, turns=np.array([turns]), gain=fixed.gain)
+    return _born("hopf", start, np.array([[0, 1]]), np.ones(1))
+
+
+def at_threshold(feedback: Feedback, parent: Wave) -> Birth:
+    """Return the birth at a wave whose leading disturbance is about neutral."""
+    disturbance = Floquet(feedback, parent, shortest=1500, lengths=12).disturbance()
+    felt = feedback.mix @ np.array([_filter(row, disturbance) for row in feedback.bank])
+    turns = _strongest(felt[np.abs(felt).max(axis=1).argmax()])
+    modes, period = parent.harmonics.modes, parent.period
+    near = modes[np.abs(parent.coefficients) > 1e-3 * parent.size]
+    near = harmonics(np.vstack([near, *(near + pin for pin in parent.pinned)]), period).modes
+    if not parent.dimension and period <= 200:
+        near = np.arange(period)[:, None]
+    box = np.indices((period, *[9] * parent.dimension)).reshape(modes.shape[1], -1).T
+    known = box - np.array([0, *[4] * parent.dimension])
+    shape = _projected(disturbance, parent.turns_of(near) + turns)
+
+    def match(frequency: float) -> IntArray | None:
+        miss = np.abs(wrapped(parent.turns_of(known) - frequency))
+        return known[miss.argmin()] if miss.min() * len(disturbance) < 0.02 else None
+
+    if (mode := match(turns)) is not None:
+        return _born("pitchfork", parent, near + mode, shape)
+    if (mode := match(2 * turns)) is not None:
+        return _doubled(parent, mode, turns, near, shape)
+    start = parent.replace(
+        harmonics=harmonics(np.pad(modes, ((0, 0), (0, 1))), period),
+        turns=np.insert(parent.turns, parent.dimension, turns),
+    )
+    kind = "torus" if len(modes) > 1 else "hopf"
+    return _born(kind, start, np.pad(near, ((0, 0), (0, 1)), constant_values=1), shape)
+
+
+def _doubled(
+    parent: Wave, twice: IntArray, turns: float, near: IntArray, shape: ComplexArray
+) -> Birth:
+    """Return the birth of a disturbance whose frequency is half that of the mode ``twice``."""
+    whole, odd = np.divmod(twice, 2)
+    change, free = np.eye(len(twice), dtype=np.int64), parent.turns.copy()
+    if odd[1:].any():
+        # What is left of the frequency, less a whole mode, replaces one of the free ones.
+        angle, period = int(odd[1:].argmax()) + 1, parent.period
+        free[angle - 1] = turns - parent.turns_of(whole[None])[0]
+        half = (odd[0] / period + odd[1:] @ parent.turns[: parent.dimension]) / 2
+        free[angle - 1] = half + round(2 * (free[angle - 1] - half)) / 2
+        change[angle] = -odd
+        change[angle, angle] = 2
+        new = whole @ change + np.eye(len(twice), dtype=np.int64)[angle]
+    else:
+        period, change[0, 0] = 2 * parent.period, 2
+        rest = turns - whole[1:] @ parent.turns[: parent.dimension]
+        new = np.r_[round(rest * period), whole[1:]]
+    stretch = int(change[0, 0])
+    start = gathered(
+        parent.harmonics.modes @ change,
+        parent.coefficients,
+        period,
+        turns=free,
+        gain=parent.gain,
+        tones=tuple(stretch * tone for tone in parent.tones) or (() if parent.dimension else (1,)),
+        loose=tuple(stretch * tone for tone in parent.loose),
+    )
+    return _born("flip", start, near @ change + new, shape)
+
+
+def _born(kind: str, start: Wave, modes: IntArray, shape: ComplexArray) -> Birth:
+    blank = {"turns": np.zeros(len(start.turns)), "gain": 0.0}
+    # A real disturbance arrives times an arbitrary complex number, which may hide its real part.
+    ways = [gathered(modes, shape * factor, start.period, **blank) for factor in (1, 1j)]
+    heading = max(ways, key=lambda way: float(np.linalg.norm(way.packed)))
+    if heading.packed[np.abs(heading.packed).argmax()] < 0:
+        heading = heading.replace(packed=-heading.packed)
+    kept = harmonics(np.vstack([start.harmonics.modes, modes, start.pinned]), start.period)
+    return Birth(kind, start.on(kept), heading.on(kept))
+
+
+def _filter(row: FloatArray, values: ComplexArray) -> ComplexArray:
+    size = len(values)
+    return np.fft.ifft(np.fft.fft(row, size) * np.fft.fft(values))[len(row) :]
+
+
+def _strongest(values: ComplexArray) -> float:
+    """Return the frequency of a complex series' strongest line, in turns."""
+    weighted, times = smooth_window(len(values), 12) * values, np.arange(len(values))
+    turns = np.abs(np.fft.fft(weighted, 4 * len(values))).argmax() / (4 * len(values))
+    for width in np.array([0.25, 0.02]) / len(values):
+        probes = np.exp(-2j * math.pi * np.outer(turns + width * np.arange(-1, 2), times))
+        left, middle, right = np.log(np.abs(probes @ weighted))
+        turns += width * (left - right) / (2 * (left - 2 * middle + right))
+    return float(wrapped(turns))
+
+
+def _projected(values: ComplexArray, turns: FloatArray) -> ComplexArray:
+    weighted, times = smooth_window(len(values), 12) * values, np.arange(len(values))
+    return np.array([np.exp(-2j * math.pi * each * times) @ weighted for each in turns])

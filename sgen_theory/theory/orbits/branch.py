@@ -1,0 +1,122 @@
+"""Following one family of waves as the gain changes, by pseudo-arclength continuation."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...core.arrays import FloatArray
+from .balance import Balance, resolve
+from .feedback import Feedback
+from .locking import locked_if_resonant
+from .wave import Lost, Wave
+
+# By dimension: the share of a wave's size that may be left out on the way, and the most modes.
+TOLERANCES = (1e-6, 1e-6, 3e-5, 1e-4)
+MOST_MODES = (20_000, 1_200, 5_000, 12_000)
+_MOST_STEPS = 30  # in units of the longest step
+
+
+def _metric(feedback: Feedback, wave: Wave, heading: Wave) -> FloatArray:
+    """Return weights under which a step is a relative change of the gain or of the amplitude."""
+    active = (wave.packed != 0) | (heading.packed != 0) | (len(wave.packed) == 1)
+    transfer = feedback.transfer(wave, wave.turns)[0][:, active]
+    response = abs(wave.gain) * np.abs(feedback.mix @ transfer).max()
+    newborn = len(wave.packed) > 1 and not wave.packed[wave.harmonics.modes.any(axis=1)].any()
+    scale = max(0.0 if newborn else 1.4 * wave.size, 0.7 / max(response, 1e-30))
+    parts = np.full(len(wave.packed), 1 / scale), np.zeros(len(wave.turns)), [1 / wave.gain]
+    return np.asarray(np.concatenate(parts) ** 2)
+
+
+def solve_roughly(
+    feedback: Feedback, wave: Wave, across: Wave | None = None, damping: float = 0.0
+) -> Balance:
+    """Solve for a wave as accurately as the way to another gain needs."""
+    kind = wave.dimension
+    return resolve(feedback, wave, TOLERANCES[kind], across, damping, MOST_MODES[kind])
+
+
+class Branch:
+    """The waves that continue ``start`` up to the gain ``limit``.
+
+    At a bifurcation, ``heading`` says which way to leave; otherwise it is towards the limit.
+    """
+
+    def __init__(
+        self,
+        feedback: Feedback,
+        start: Wave,
+        limit: float,
+        heading: Wave | None = None,
+        damping: float = 0.0,
+    ) -> None:
+        self.feedback, self.limit, self.damping = feedback, limit, damping
+        self.wave, self.newborn = start, heading is not None
+        self.heading = self._towards_limit(start) if heading is None else heading
+
+    def _towards_limit(self, wave: Wave) -> Wave:
+        sign = math.copysign(1, self.limit - wave.gain)
+        if wave.gain == self.limit:
+            return wave.with_vector(np.r_[np.zeros(len(wave.vector) - 1), sign])
+        balance = Balance(self.feedback, wave, self.damping)
+        return wave.with_vector(sign * balance.jacobian().response(-1))
+
+    def steps(self, first: float = 0.1, longest: float = 0.3) -> Iterator[Wave]:
+        """Yield the waves in order. The last has exactly the gain ``limit``, or ``Lost`` is raised."""
+        length, shortest = first, 1e-4 if self.newborn else 0.02 * longest
+        for _ in range(round(_MOST_STEPS / longest)):
+            try:
+                bend = self._step(length)
+            except Lost:
+                length /= 3
+                if length < (shortest if self.wave.dimension else 1e-4):
+                    raise
+                continue
+            shortest = min(0.02 * longest, length)
+            yield self.wave
+            if self.wave.gain == self.limit:
+                return
+            length = min(length * min(2.0, max(0.6, 0.15 / max(bend, 1e-9))), longest)
+        raise Lost("the branch winds without reaching the gain")
+
+    def _step(self, length: float) -> float:
+        """Move on by one step, and return how far the branch bent from its tangent."""
+        wave = self.wave
+        metric = _metric(self.feedback, wave, self.heading)
+        tangent = self.heading.vector / math.sqrt(self.heading.vector**2 @ metric)
+        aim, across = wave.vector + length * tangent, wave.with_vector(tangent * metric)
+        balance = solve_roughly(self.feedback, wave.with_vector(aim), across, self.damping)
+        miss = balance.wave.on(wave.harmonics).vector - aim
+        bend = math.sqrt(miss**2 @ metric) / length
+        if bend > 0.5:
+            raise Lost("the branch turns sharply")
+        if balance.wave.gain * wave.gain <= 0:
+            raise Lost("the branch returns to gain 0")
+        if (balance.wave.gain - self.limit) * (wave.gain - self.limit) <= 0:
+            # On the parabola through both ends, which is right even where the branch is born.
+            roots = np.roots([miss[-1], length * tangent[-1], wave.gain - self.limit]).real
+            share = roots[np.abs(roots - 0.5).argmin()]
+            vector = wave.vector + share * length * tangent + share**2 * miss
+            landing = wave.with_vector(np.r_[vector[:-1], self.limit])
+            balance = solve_roughly(self.feedback, landing, None, self.damping)
+            balance.wave = balance.wave.replace(gain=self.limit)
+        found = balance.wave
+        self._require_alive(found)
+        if not self.damping:
+            found = locked_if_resonant(self.feedback, found, TOLERANCES[found.dimension])
+        if found is not balance.wave:
+            self.heading = self._towards_limit(found)
+        elif found.gain != self.limit:
+            row = across.on(found.harmonics).vector
+            self.heading = found.with_vector(balance.jacobian(row).response(-1))
+        self.wave = found
+        return bend
+
+    def _require_alive(self, found: Wave) -> None:
+        """Give up where an oscillation shrinks through zero, which is where its branch ends."""
+        before = self.wave
+        fundamentals = before.fundamentals
+        old = before.coefficients[before.harmonics.find(fundamentals)]
+        new = found.coefficients[found.harmonics.find(fundamentals)]
+        if ((new * old.conj()).real < 0).any() or (np.abs(new) < 1e-3 * np.abs(old)).any():
+            raise Lost("an oscillation dies out")

@@ -1,0 +1,256 @@
+"""From a rough wave to frequencies and amplitudes with a stated number of correct digits.
+
+Harmonics are added in rounds. Frequencies and amplitudes are stationary with respect to what is
+left out, so each round gains about twice the digits by which it lowers the residual, and the change
+that a round makes bounds the error that remains. Rounding is estimated by disturbing the equations.
+"""
+
+import math
+from contextlib import suppress
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb
+
+from ...core.arrays import generator
+from .balance import EPSILON, Balance, grown, require_room, resolve
+from .extended import Balls, Leftover, LongDouble, as_balls
+from .feedback import Feedback
+from .jacobian import Jacobian
+from .locking import NotLocked, Slider, locked_phase, on_cycle, rational_angles, slide
+from .wave import IntArray, Lost, Wave
+
+_LONGEST_PERIOD = 2_000_000
+_midpoints = np.frompyfunc(arb.mid, 1, 1)
+
+
+class Sharp(NamedTuple):
+    """A wave, its reported modes, their signed turns and amplitudes, and the digits that hold."""
+
+    wave: Wave
+    modes: IntArray
+    turns: list[arb]
+    amplitudes: list[arb]
+    digits: float
+
+
+def sharpen(feedback: Feedback, wave: Wave, digits: int) -> Sharp:
+    """Return the wave refined to ``digits``, or as far as it goes. Needs ``working_precision``."""
+    ratios = rational_angles(wave, feedback.lags)
+    if ratios and len(ratios) == wave.dimension:
+        period = math.lcm(wave.period, *(ratio.denominator for ratio in ratios.values()))
+        if period <= _LONGEST_PERIOD:
+            with suppress(NotLocked):
+                return sharpen(feedback, slide(feedback, on_cycle(wave, ratios), EPSILON), digits)
+    wanted = digits + 0.3
+    best, level, rounding = _in_float64(feedback, wave, wanted)
+    if min(best.digits, rounding) >= wanted or best.digits < min(wanted, 10):
+        return best._replace(digits=min(best.digits, rounding))
+    reach = rounding + math.log10(EPSILON / LongDouble.epsilon)
+    if LongDouble.serves(feedback) and (reach >= wanted or (wave.dimension > 1 and digits < 16)):
+        refiner = _Refiner(feedback, LongDouble(feedback), min(wanted + 1, reach - 0.3))
+    else:
+        refiner, reach = _Refiner(feedback, Balls(feedback), wanted + 1), math.inf
+    plain = best._replace(digits=min(best.digits, rounding))
+    try:
+        found = refiner.refine(best, level, min(wanted, reach))
+    except Lost as failure:
+        if isinstance(failure, NotLocked):
+            raise
+        return plain
+    return max(found._replace(digits=min(found.digits, reach)), plain, key=lambda s: s.digits)
+
+
+def _in_float64(feedback: Feedback, wave: Wave, wanted: float) -> tuple[Sharp, float, float]:
+    """Return the result with the digits that truncation allows, its level, and those of rounding."""
+    stride = (0.0, 2.0, 1.2, 1.0)[wave.dimension]
+    level = (16.0, 6.0, 5.0, 4.5)[wave.dimension]
+    balance = resolve(feedback, wave, 10**-level, accuracy=EPSILON)
+    modes = reported_modes(feedback, balance.wave)
+    best = _measured(feedback, balance.wave, modes, 0.0 if wave.dimension else math.inf)
+    with suppress(Lost):
+        while best.digits < min(wanted, 11.5) and level < 15:
+            finer = resolve(feedback, balance.wave, 10 ** -(level + stride), accuracy=EPSILON)
+            if len(finer.wave.packed) > len(balance.wave.packed):
+                found = _measured(feedback, finer.wave, modes, 0.0)
+                best = found._replace(digits=_agreement(best, found))
+            elif level + stride >= 15:
+                best = best._replace(digits=max(best.digits, 11.5))
+            balance, level = finer, level + stride
+    return best, level, _rounding(feedback, balance, best)
+
+
+def reported_modes(feedback: Feedback, wave: Wave) -> IntArray:
+    """Return the tones, after the strongest modes of which every free frequency is a combination."""
+    chosen: list[Any] = []
+    for mode in wave.harmonics.modes[np.argsort(-feedback.amplitudes(wave))[:400]]:
+        rows = np.array([*chosen, mode])[:, 1:]
+        minors = (rows[:, columns] for columns in combinations(range(wave.dimension), len(rows)))
+        if math.gcd(*(round(np.linalg.det(minor)) for minor in minors)) == 1:
+            chosen.append(mode)
+    if len(chosen) < wave.dimension:
+        return wave.fundamentals
+    return np.vstack([*chosen, wave.fundamentals[wave.dimension :]])
+
+
+def _signed_turns(wave: Wave, modes: IntArray, free: Any) -> list[arb]:
+    found = []
+    for along, *counts in modes.tolist():
+        turns = arb(along) / wave.period + sum(k * f for k, f in zip(counts, free, strict=False))
+        found.append(turns - math.ceil(float(turns) - 0.5))
+    return found
+
+
+def _measured(feedback: Feedback, wave: Wave, modes: IntArray, digits: float) -> Sharp:
+    amplitudes = feedback.amplitudes(wave)[wave.harmonics.find(modes)]
+    turns = _signed_turns(wave, modes, as_balls(wave.turns))
+    return Sharp(wave, modes, turns, list(as_balls(amplitudes)), digits)
+
+
+def _digits(error: arb) -> float:
+    size = abs(error.mid())
+    return math.inf if size.is_zero() else -float(size.log()) / math.log(10)
+
+
+def _agreement(one: Sharp, other: Sharp) -> float:
+    pairs = zip(one.turns + one.amplitudes, other.turns + other.amplitudes, strict=True)
+    return min(_digits((a - b) / b.mid()) if not b.mid().is_zero() else 0.0 for a, b in pairs)
+
+
+def _rounding(feedback: Feedback, balance: Balance, result: Sharp) -> float:
+    """Return the digits that survive disturbances the size of float64's rounding errors."""
+    wave, random, magnified = balance.wave, generator(0), 1e-9 / EPSILON
+    jacobian, found = balance.jacobian(), 15.3
+    weights = np.minimum(1, np.abs(wave.coefficients) / wave.size + 1 / len(wave.packed))
+    for _ in range(2 if wave.dimension > 1 else 4):
+        step = jacobian.solve(2 * balance.round_off * weights * random.normal(size=len(weights)))
+        factor = min(magnified, 1e-4 * wave.size / (np.abs(step).max() or 1))
+        moved = _measured(feedback, wave.with_vector(wave.vector + factor * step), result.modes, 0)
+        found = min(found, _agreement(moved, result) + math.log10(factor))
+    return found
+
+
+class _State(NamedTuple):
+    wave: Wave
+    unknowns: Any
+    leftover: Leftover | None = None
+
+
+class _Refiner:
+    """Newton's method with residuals in higher precision, good to ``accuracy`` digits."""
+
+    def __init__(self, feedback: Feedback, equations: LongDouble | Balls, accuracy: float) -> None:
+        self._feedback, self._equations, self._accuracy = feedback, equations, accuracy
+        self._level = 0.0
+        self._known: tuple[Wave, Jacobian] | None = None
+
+    def refine(self, rough: Sharp, level: float, wanted: float) -> Sharp:
+        """Add harmonics until a round changes nothing within the ``wanted`` digits."""
+        wave = rough.wave
+        state = _State(wave, as_balls(wave.vector[:-1]))
+        noise = _digits(arb(self._equations.epsilon)) - 1
+        if not wave.dimension:
+            self._level = min(wanted + 4, noise)
+            state = self._lock(self._correct(state))
+            return self._measured(state, rough)._replace(digits=self._accuracy)
+        self._level = max(level, wanted / 2)
+        state = self._correct(state)
+        best = self._measured(state, rough)
+        stride = max(2.0, wanted / 15) if wave.dimension == 1 else 1.0
+        with suppress(Lost):
+            while best.digits < wanted and self._level < noise:
+                self._level += stride
+                state = self._correct(state)
+                found = self._measured(state, rough)
+                if len(found.wave.packed) > len(best.wave.packed) or self._level > wanted + 1:
+                    best = found._replace(digits=_agreement(best, found))
+        return best
+
+    def _measured(self, state: _State, rough: Sharp) -> Sharp:
+        wave, kept = state.wave, state.wave.harmonics
+        assert state.leftover is not None
+        amplitudes = [
+            state.leftover.amplitude(row) * (1 if kept.mirror[row] == row else 2)
+            for row in kept.find(rough.modes)
+        ]
+        turns = _signed_turns(wave, rough.modes, state.unknowns[len(wave.packed) :])
+        return Sharp(wave, rough.modes, turns, amplitudes, rough.digits)
+
+    def _jacobian(self, wave: Wave) -> Jacobian:
+        old = self._known[0] if self._known else None
+        if (
+            old is None
+            or old.harmonics is not wave.harmonics
+            or np.abs(old.packed - wave.packed).max() > 1e-13 * wave.size
+        ):
+            self._known = wave, Balance(self._feedback, wave).jacobian()
+            if self._accuracy > 20 and wave.dimension < 2:
+                self._known[1].accuracy = 1e-12
+        assert self._known is not None
+        return self._known[1]
+
+    def _state(self, wave: Wave, unknowns: Any) -> _State:
+        unknowns = _midpoints(unknowns)
+        return _State(wave.with_vector(np.r_[unknowns.astype(float), wave.gain]), unknowns)
+
+    def _padded(self, state: _State, wave: Wave) -> _State:
+        rows, count = state.wave.harmonics.find(wave.harmonics.modes), len(state.wave.packed)
+        packed = np.where(rows < 0, arb(0), state.unknowns[rows])
+        return self._state(wave, np.r_[packed, state.unknowns[count:]])
+
+    def _correct(self, state: _State) -> _State:
+        """Solve the equations, adding the harmonics that are above the current level."""
+        previous = -math.inf
+        for _ in range(40 + int(self._accuracy)):
+            wave = state.wave
+            left = state.leftover or self._equations.leftover(wave, state.unknowns)
+            floor = math.log10(wave.size) - self._level
+            error = -_digits(left.scale * float(np.abs(left.residual).max()))
+            if left.omitted.max() > max(floor, error + 1):
+                modes = wave.harmonics.modes_where(left.omitted > max(floor - 0.6, error - 12))
+                if (wave.harmonics.find(modes) < 0).any():
+                    state, previous = self._padded(state, grown(wave, modes)), -math.inf
+                    require_room(self._feedback, state.wave)
+                    continue
+            step = self._jacobian(wave).solve(-left.residual)[:-1]
+            rows = wave.harmonics.find(wave.fundamentals)
+            rows = np.r_[rows, wave.harmonics.mirror[rows]]
+            change = np.abs(step[rows] / wave.coefficients[rows]).max()
+            change += (
+                np.abs(step[len(wave.packed) :]).max(initial=0) * self._feedback.lags**0.5 * 10
+            )
+            # Slaved harmonics reach the fundamentals at second order.
+            slaved = left.scale * float(np.abs(step).max() / wave.size)
+            gained = min(_digits(left.scale * float(change)), 2 * _digits(slaved) - 2)
+            if gained >= self._accuracy and (error < floor or gained <= previous + 1):
+                return state._replace(leftover=left)
+            if gained <= previous:
+                if gained >= self._accuracy - 0.7:
+                    return state._replace(leftover=left)
+                break
+            state = self._state(wave, state.unknowns + as_balls(step) * left.scale)
+            previous = gained
+        raise Lost("the refinement stalls")
+
+    def _lock(self, state: _State) -> _State:
+        """Move each loose tone to the phase at which its detuning vanishes to this precision."""
+        count = len(state.wave.loose)
+        noise = arb(10) ** -(self._accuracy - 0.5) / self._feedback.lags**0.5
+
+        def between(a: _State, b: _State, share: arb) -> _State:
+            start = self._padded(a, b.wave).unknowns
+            return self._correct(self._state(b.wave, start + (b.unknowns - start) * share))
+
+        for _ in range(6):
+            for index in range(-count, 0):
+
+                def turn(a: _State, angle: float, index: int = index) -> _State:
+                    shift = self._jacobian(a.wave).response(index - 1)[:-1]
+                    return self._correct(self._state(a.wave, a.unknowns + as_balls(angle * shift)))
+
+                slider = Slider(between, turn, lambda a, index=index: a.unknowns[index])
+                state = locked_phase(slider, state, state.wave.period, noise.mid())[0]
+            if all(abs(state.unknowns[index]) <= noise for index in range(-count, 0)):
+                return state
+        raise Lost("the locked phases do not settle")

@@ -1,0 +1,157 @@
+"""The harmonic-balance equations beyond float64: in long double, and in ball arithmetic.
+
+Only what is left over needs the extra digits; the corrections come from the float64 Jacobian.
+Build and use these inside ``working_precision``. Unknowns arrive as an array of exact balls.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import acb, arb, arb_mat, ctx
+
+from ...core.arrays import FloatArray
+from ...core.precision import to_ball
+from ..precise.formulas import branch
+from ..precise.transfer import BallTransfer
+from ..precise.weights import weight_balls
+from .balance import EPSILON, left_out
+from .feedback import Feedback
+from .wave import Lost, Wave, pack
+
+# Grid values times the square of the precision in words: about a minute of work.
+_MOST_BALL_WORK = 4e7
+
+
+class Leftover(NamedTuple):
+    """The residual, ``scale`` times a float vector; log10 of the omitted g_k; and amplitudes."""
+
+    scale: arb
+    residual: FloatArray
+    omitted: FloatArray
+    amplitude: Callable[[int], arb]
+
+
+def as_balls(values: Any) -> Any:
+    """Return floats as an array of exact balls."""
+    return np.frompyfunc(arb, 1, 1)(values)
+
+
+def _as_long(balls: Any) -> Any:
+    balls = np.asarray(balls, dtype=object)
+    leading = balls.astype(float)
+    return leading.astype(np.longdouble) + (balls - as_balls(leading)).astype(float)
+
+
+class LongDouble:
+    """NumPy's long double, which has about 19 digits on x86 and is then much the faster way."""
+
+    epsilon = float(np.finfo(np.longdouble).eps)
+
+    def __init__(self, feedback: Feedback) -> None:
+        self._feedback = Feedback(feedback.model, lambda row: _as_long(weight_balls(row)))
+        self._gain = _as_long([to_ball(feedback.model.gain)])[0]
+
+    @classmethod
+    def serves(cls, feedback: Feedback) -> bool:
+        """Say whether long double is longer here, and every activation has that form."""
+        try:
+            for layer in feedback.model.stack:
+                layer.activation.function(np.zeros(1, np.longdouble))
+        except TypeError:
+            return False
+        return cls.epsilon < EPSILON
+
+    def leftover(self, wave: Wave, unknowns: Any) -> Leftover:
+        """Return what the equations leave over."""
+        kept, (packed, turns) = wave.harmonics, np.split(_as_long(unknowns), [len(wave.packed)])
+        filtered = self._feedback.transfer(wave, turns)[0] * kept.to_complex(packed)
+        output = self._feedback.output(
+            kept.to_grid(filtered).reshape(len(filtered), -1), self._gain
+        )
+        spectrum = kept.transform(output.reshape(kept.shape))
+
+        def amplitude(row: int) -> arb:
+            size = np.abs(self._gain * self._feedback.mix @ filtered[:, row]).max()
+            return arb(float(size)) + float(size - float(size))
+
+        omitted = np.log10(left_out(wave, np.abs(spectrum).astype(float)) + 1e-300)
+        residual = (packed - pack(kept.read(spectrum, kept.modes))).astype(float)
+        return Leftover(arb(1), residual, omitted, amplitude)
+
+
+class Balls:
+    """Ball arithmetic at the working precision, of which only the midpoints are used."""
+
+    def __init__(self, feedback: Feedback) -> None:
+        model, used = feedback.model, feedback.used_lags
+        self.epsilon, self._width = arb(2) ** -ctx.prec, feedback.width
+        first = model.stack[0]
+        rows = [weight_balls(row) for row in (*first.weights, model.shortcut) if row is not None]
+        if used is None:
+            self._filters, mix = (
+                list(map(BallTransfer, rows)),
+                np.eye(len(rows), dtype=int).tolist(),
+            )
+        else:
+            self._filters = [BallTransfer(list(map(arb, row))) for row in feedback.bank.tolist()]
+            mix = [[row[lag] for lag in used] for row in rows]
+        self._shortcut = arb_mat(mix[first.units :] or [[0] * len(mix[0])])
+        self._first = arb_mat(mix[: first.units]) * to_ball(model.gain)
+        deeper = [arb_mat([weight_balls(row) for row in each.weights]) for each in model.stack[1:]]
+        self._layers = [
+            (matrix, weight_balls(layer.bias), branch(layer.activation, 0))
+            for matrix, layer in zip([self._first, *deeper], model.stack, strict=True)
+        ]
+
+    def leftover(self, wave: Wave, unknowns: Any) -> Leftover:
+        """Return what the equations leave over."""
+        kept, (packed, turns) = wave.harmonics, np.split(unknowns, [len(wave.packed)])
+        if math.prod(kept.shape) * (self._width + 3) * (ctx.prec / 64) ** 2 > _MOST_BALL_WORK:
+            raise Lost("that many digits would take too long")
+        frequencies = as_balls(kept.modes[:, 0].astype(object)) / wave.period
+        frequencies = frequencies + (wave.winding.astype(object) * turns).sum(axis=1)
+        filtered = np.full((len(self._filters), len(packed)), acb(0))
+        for row, other in enumerate(kept.mirror.tolist()):
+            if row <= other:
+                value = acb(packed[row] + packed[other], packed[row] - packed[other]) / 2
+                for out, bank in zip(filtered, self._filters, strict=True):
+                    out[row] = bank.taylor(2 * frequencies[row], 0)[0] * value
+                    out[other] = out[row].conjugate()
+        signal = inputs = arb_mat([_on_grid(wave, row) for row in filtered])
+        for matrix, biases, function in self._layers:
+            sums = zip((matrix * signal).tolist(), biases, strict=True)
+            signal = arb_mat([[function(value + bias) for value in row] for row, bias in sums])
+        output = np.array((signal + self._shortcut * inputs).entries()).reshape(kept.shape)
+        spectrum = _dft(output, inverse=False) / output.size
+        residual = packed - np.array([z.real + z.imag for z in spectrum[kept.places]])
+        scale = max(abs(value).mid() for value in residual) + self.epsilon**2
+        half = spectrum[..., : kept.shape[-1] // 2 + 1]
+        digits = np.frompyfunc(self._digits_above_nothing, 1, 1)(half).astype(float)
+
+        def amplitude(row: int) -> arb:
+            parts = arb_mat([[z.real, z.imag] for z in filtered[:, row]])
+            return max(abs(acb(*pair)).mid() for pair in (self._first * parts).tolist())
+
+        omitted = left_out(wave, digits) + 2 * float(self.epsilon.log()) / math.log(10)
+        return Leftover(scale.mid(), (residual / scale).astype(float), omitted, amplitude)
+
+    def _digits_above_nothing(self, value: acb) -> float:
+        mantissa, exponent = abs(value.mid()).mid().man_exp()
+        bits = mantissa.bit_length() + int(exponent) + 2 * ctx.prec
+        return bits * math.log10(2) if mantissa else 0.0
+
+
+def _on_grid(wave: Wave, coefficients: Any) -> list[arb]:
+    spectrum = np.full(wave.harmonics.shape, acb(0))
+    spectrum[wave.harmonics.places] = coefficients
+    return [(z.real * spectrum.size).mid() for z in _dft(spectrum, inverse=True).flat]
+
+
+def _dft(values: Any, inverse: bool) -> Any:
+    for axis in np.flatnonzero(np.array(values.shape) > 1):
+        lines = np.moveaxis(values, axis, -1)
+        done = [acb.dft(line, inverse) for line in lines.reshape(-1, lines.shape[-1]).tolist()]
+        values = np.moveaxis(np.array(done).reshape(lines.shape), -1, axis)
+    return values

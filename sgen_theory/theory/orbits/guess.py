@@ -1,0 +1,83 @@
+"""Starting waves fitted to a stretch of series."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from ...core.arrays import FloatArray
+from ...core.errors import SgenError
+from ...measure.oscillation import Windowed, smooth_window
+from ...measure.period import least_period
+from .feedback import Feedback
+from .locking import LONGEST_CYCLE
+from .wave import Wave, gathered, harmonics, pack
+
+_LONGEST_STRETCH = 2**15
+_ORDERS = (0, 24, 7, 4)
+
+
+def shapes(
+    feedback: Feedback, values: FloatArray, period: int | None, frequencies: Sequence[float]
+) -> Iterator[Wave]:
+    """Yield the waves that the end of a series may follow, the likeliest first."""
+    if period is not None:
+        yield cycle_through(feedback, values[-period:])
+        return
+    values = values[-max(_LONGEST_STRETCH, 30 * feedback.lags) :]
+    if frequencies:
+        yield _fitted(feedback, values, [each / (2 * math.pi) for each in frequencies])
+        return
+    late = values[len(values) // 2 :] if len(values) > 400 else values
+    if (found := least_period(late, 1e-4 * float(np.ptp(late)))) is not None:
+        if found > 1 and (found <= LONGEST_CYCLE or 2 * feedback.lags % found == 0):
+            yield cycle_through(feedback, values[-found:])
+    turns = [_strongest(late)]
+    fits = [_fitted(feedback, late, turns)]
+    while len(turns) < 3 and len(late) >= 200:
+        rest = late - fits[-1].series(fits[-1].coefficients[None], 0, len(late))[0]
+        if smooth_window(len(late), 8) @ rest**2 < 1e-4 * late.var():
+            break
+        turns.append(_strongest(rest))
+        fits.append(_fitted(feedback, late, turns))
+    # A fit that explains the series is the likeliest; otherwise the simplest is.
+    rest = late - fits[-1].series(fits[-1].coefficients[None], 0, len(late))[0]
+    yield from fits[::-1] if rest.var() < 1e-3 * late.var() else fits[:2]
+
+
+def cycle_through(feedback: Feedback, values: FloatArray) -> Wave:
+    """Return the cycle that repeats these values, with its strongest mode as its tone."""
+    period = len(values)
+    modes, gain = np.arange(period)[:, None], feedback.model.gain_value
+    wave = gathered(modes, np.fft.fft(values) / period, period, turns=np.zeros(0), gain=gain)
+    strength = feedback.amplitudes(wave)[1 : period // 2 + 1]
+    return wave.replace(tones=(1 + int(strength.argmax()),)).pruned(1e-7)
+
+
+def _strongest(values: FloatArray) -> float:
+    with suppress(SgenError):
+        if len(values) >= 400:
+            return Windowed(values).strongest() / (2 * math.pi)
+    # The smooth window is too wide for a few turns; a plain periodogram is close enough.
+    size = 64 * len(values)
+    return (1 + int(np.abs(np.fft.rfft(values - values.mean(), size))[1:].argmax())) / size
+
+
+def _fitted(feedback: Feedback, values: FloatArray, turns: list[float]) -> Wave:
+    """Return the least-squares wave on the harmonics that the series is long enough to part."""
+    order, count = _ORDERS[len(turns)], len(values)
+    box = np.indices([2 * order + 1] * len(turns)).reshape(len(turns), -1).T - order
+    box = box[np.argsort(np.abs(box).sum(axis=1), kind="stable")]
+    chosen, taken = [], [-1.0]
+    for mode in box[np.abs(box).sum(axis=1) <= order]:
+        frequency = abs((mode @ turns + 0.5) % 1 - 0.5)
+        apart = min(np.abs(np.array(taken) - frequency).min(), 1 - 2 * frequency) * count > 1
+        if np.abs(mode).sum() <= 1 or (apart and 6 * len(chosen) < count):
+            chosen.append([0, *mode])
+            taken.append(frequency)
+    kept = harmonics(np.array(chosen), 1)
+    wave = Wave(kept, np.zeros(len(kept.modes)), np.array(turns), feedback.model.gain_value)
+    times = np.arange(count)[-max(4096, 10 * feedback.lags) :]
+    design = pack(wave.phasors(times, wave.turns).conj())
+    return wave.replace(packed=np.linalg.lstsq(design.T @ design, values[times] @ design, 1e-8)[0])

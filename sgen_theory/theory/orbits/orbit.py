@@ -1,0 +1,255 @@
+"""The exact oscillation of a network: a cycle, an invariant circle or a torus."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import field
+from functools import cached_property
+from typing import Any
+
+import mpmath
+import numpy as np
+
+from ...core.arrays import FloatArray, allocate, float_series, whole_number
+from ...core.errors import SgenError
+from ...core.precision import checked_digits, midpoint, working_precision
+from ...core.records import Plottable
+from ...model.network import Model
+from .branch import MOST_MODES, TOLERANCES
+from .digits import Sharp, sharpen
+from .extremes import extremes
+from .feedback import Feedback
+from .floquet import Floquet
+from .guess import shapes
+from .locking import shortest_cycle
+from .route import Event, Route
+from .settle import candidates
+from .start import first_birth, smooth_feedback
+from .wave import IntArray, Lost, Wave
+
+DEFAULT_DIGITS = 15
+_FEWEST_TORUS_DIGITS = 6
+_MOST_MODES_OF_A_CIRCLE = 8_000
+
+
+class Orbit(Plottable):
+    """An oscillation that solves the network's equation.
+
+    ``frequencies`` (radians per step, ascending) and ``amplitudes`` have ``digits`` correct digits.
+    An amplitude is that of a first-layer unit's input, in the unit where it is largest. A cycle has
+    ``dimension`` 0 and a ``period``, and lists the fundamentals that have locked in it.
+    ``exponent`` is the largest Lyapunov exponent but the zeros of shifts along the orbit, to about
+    ``exponent_error``. ``route`` lists the bifurcations between the onset and the model's gain.
+    """
+
+    frequencies: tuple[mpmath.mpf, ...]
+    amplitudes: tuple[mpmath.mpf, ...]
+    period: int | None
+    dimension: int
+    stable: bool
+    exponent: float
+    exponent_error: float = field(repr=False)
+    route: tuple[Event, ...]
+    digits: int
+    model: Model = field(repr=False)
+    wave: Wave = field(repr=False)
+    modes: IntArray = field(repr=False)
+
+    @cached_property
+    def _range(self) -> list[float]:
+        return [float(value) for value in self.model.to_data(np.array(extremes(self.wave)))]
+
+    @property
+    def minimum(self) -> float:
+        """The lowest value, in the data's units."""
+        return self._range[0]
+
+    @property
+    def maximum(self) -> float:
+        """The highest value, in the data's units."""
+        return self._range[1]
+
+    @property
+    def harmonics(self) -> int:
+        """The number of distinct frequencies in the Fourier series, the mean included."""
+        mirror = self.wave.harmonics.mirror
+        return int((mirror >= np.arange(len(mirror))).sum())
+
+    def sample(self, steps: int) -> FloatArray:
+        """Return consecutive values from the Fourier series, in the data's units.
+
+        They solve the network's equation to about half of ``digits``, and to round-off for a cycle.
+        """
+        values = allocate((whole_number(steps, "steps", 0),), "ask for fewer steps")
+        block = 2**16
+        for start in range(0, len(values), block):
+            part = values[start : start + block]
+            part[:] = self.wave.series(self.wave.coefficients[None], start, len(part))[0]
+        return np.asarray(self.model.to_data(values))
+
+    def rows(self) -> list[tuple[str, Any]]:
+        shown = [row for row in super().rows() if row[1] != ()]
+        return [*shown, ("range", (self.minimum, self.maximum)), ("correct digits", self.digits)]
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"minimum": self.minimum, "maximum": self.maximum}
+
+
+def orbit(
+    model: Model,
+    digits: int = DEFAULT_DIGITS,
+    *,
+    guess: Any = None,
+    period: int | None = None,
+    frequencies: Any = None,
+) -> Orbit:
+    """Return the oscillation reached by raising the gain from the onset to the model's own.
+
+    The series is written as ``x[t] = X(w_1 t, ..., w_d t)``, and the Fourier coefficients of X and
+    the frequencies are solved from ``X(theta) = g(X(theta - w), ..., X(theta - N w))`` by harmonic
+    balance. This replaces Priel & Kanter's eq. 12, 19, 26 and 30, which keep one harmonic. Where
+    the orbit loses stability, the one born there is followed, up to three free frequencies. If no
+    stable orbit continues the chain, as in chaos, the last cycle or circle that still exists is
+    returned with ``stable=False``. The activations must be smooth.
+
+    With ``guess``, a stretch of series in the data's units, the orbit near its end is refined
+    instead; ``period`` or ``frequencies`` say what to look for.
+
+    The result has ``digits`` correct digits. The one exception is a torus at the default: if small
+    divisors stop it short of 15, it is returned with the number that it has in ``.digits``.
+
+    >>> import sgen_theory as sg
+    >>> circle = orbit(sg.perceptron([0.5, -1], gain=1.01))
+    >>> round(float(circle.amplitudes[0]), 5), circle.period, circle.stable
+    (0.20016, None, True)
+    """
+    feedback, digits = smooth_feedback(model, "orbit"), checked_digits(digits)
+    route = Route(feedback, model.gain_value)
+    if guess is None:
+        if period is not None or frequencies is not None:
+            raise SgenError("period and frequencies describe a guess; also give guess=series")
+        waves = _from_onset(route)
+    else:
+        waves = _near(feedback, *_checked_guess(model, guess, period, frequencies))
+    best = 0.0
+    for wave in waves:
+        for sharp in _sharpened(feedback, wave, digits):
+            lenient = sharp.wave.dimension > 1 and digits == DEFAULT_DIGITS
+            if sharp.digits >= (_FEWEST_TORUS_DIGITS if lenient else digits):
+                return _result(feedback, sharp, int(min(digits, sharp.digits)), route.events)
+            best = max(best, sharp.digits)
+        if best >= 3:
+            raise SgenError(
+                f"this orbit's Fourier series converges to about {int(best)} digits within the "
+                f"limits on time and memory, not {digits}; ask for digits={int(best - 0.5)}"
+            )
+        if guess is None and wave is route.reached:
+            break
+    if guess is not None:
+        raise SgenError(
+            "harmonic balance finds no cycle, circle or torus near the guess; give a longer "
+            "stretch of a settled noise-free series (a chaotic one has no such orbit)"
+        )
+    story = ", ".join(map(repr, route.events[-6:]))
+    raise SgenError(
+        f"harmonic balance does not converge to an oscillation at gain {model.gain_value:g} "
+        f"(on the way: {story}); the series may be chaotic, diverge or jump to another attractor. "
+        "Lower the gain, or give a stretch of the series as guess="
+    )
+
+
+def _from_onset(route: Route) -> Iterator[Wave]:
+    birth = first_birth(route.feedback, route.limit)
+    route.events.append(Event(birth.kind, birth.start.gain))
+    for _ in route.travel(birth.start, birth.heading):
+        pass
+    if route.reached is None:
+        yield from route.unstable_waves()
+    elif not route.reached.alive:
+        raise SgenError(
+            f"raising the gain leads to another fixed point ({route.events[-1]!r}), not to an "
+            "oscillation; see fixed_points, or give a stretch of an oscillating series as guess="
+        )
+    else:
+        yield route.reached
+
+
+def _checked_guess(
+    model: Model, guess: Any, period: Any, frequencies: Any
+) -> tuple[FloatArray, int | None, list[float]]:
+    values = float_series(guess, "guess")
+    if period is not None and frequencies is not None:
+        raise SgenError("give either period, for a cycle, or frequencies, not both")
+    period = None if period is None else whole_number(period, "period", 2)
+    if len(values) < (period or 8):
+        raise SgenError(f"guess has {len(values)} values; give at least {period or 8}")
+    if np.ptp(values[-(period or len(values) // 2) :]) <= 1e-12 * np.abs(values).max():
+        raise SgenError("guess ends at a constant value, which is no oscillation; see fixed_points")
+    listed = []
+    if frequencies is not None:
+        listed = float_series(np.atleast_1d(frequencies), "frequencies").tolist()
+        if not 1 <= len(listed) <= 3 or not all(0 < each < math.pi for each in listed):
+            raise SgenError("frequencies must be one to three numbers between 0 and pi (radians)")
+    return values if model.transform is None else model.transform.forward(values), period, listed
+
+
+def _near(
+    feedback: Feedback, values: FloatArray, period: int | None, frequencies: list[float]
+) -> Iterator[Wave]:
+    """Yield the orbits near a series: the stable ones, then the unstable ones."""
+    unstable = []
+    for shape in shapes(feedback, values, period, frequencies):
+        kind = shape.dimension
+        for wave in candidates(feedback, shape, TOLERANCES[kind], 2 * MOST_MODES[max(kind, 1)]):
+            if not wave.alive or not 0.3 < wave.size / shape.size < 3:
+                continue
+            # A period that was asked for is answered, whether that cycle is stable or not.
+            if period is not None or Floquet(feedback, wave).stable:
+                yield wave
+            else:
+                unstable.append(wave)
+    yield from unstable
+
+
+def _sharpened(feedback: Feedback, wave: Wave, digits: int) -> Iterator[Sharp]:
+    """Yield the refined wave and, if that was not enough, what it locks to on a closer look."""
+
+    def refined(rough: Wave) -> Iterator[Sharp]:
+        with suppress(Lost):
+            with working_precision(digits + 5):
+                sharp = sharpen(feedback, shortest_cycle(rough), digits)
+            yield sharp
+
+    reached = 0.0
+    for sharp in refined(wave):
+        reached = sharp.digits
+        yield sharp
+    if wave.dimension == 1 and reached < 10:
+        for other in candidates(feedback, wave, 1e-10, _MOST_MODES_OF_A_CIRCLE):
+            if other.alive and Floquet(feedback, other).stable:
+                yield from refined(other)
+                return
+
+
+def _result(feedback: Feedback, sharp: Sharp, digits: int, events: list[Event]) -> Orbit:
+    wave = sharp.wave
+    mode = Floquet(feedback, wave.pruned(1e-9) if wave.dimension else wave, shortest=1500)
+    order = np.argsort([abs(float(turns)) for turns in sharp.turns])
+    signs = np.array([math.copysign(1, float(turns)) for turns in sharp.turns], dtype=np.int64)
+    with working_precision(digits):
+        found = tuple(2 * mpmath.pi * abs(midpoint(sharp.turns[i])) for i in order)
+        amplitudes = tuple(midpoint(sharp.amplitudes[i]) for i in order)
+    return Orbit(
+        frequencies=found,
+        amplitudes=amplitudes,
+        period=None if wave.dimension else wave.period,
+        dimension=wave.dimension,
+        stable=mode.stable,
+        exponent=mode.exponent,
+        exponent_error=mode.error,
+        route=tuple(events),
+        digits=digits,
+        model=feedback.model,
+        wave=wave,
+        modes=(signs[:, None] * sharp.modes)[order],
+    )

@@ -1,0 +1,228 @@
+"""The chain of stable orbits that a network passes through as its gain moves slowly."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from ...core.records import Record
+from .birth import Birth, at_threshold
+from .branch import MOST_MODES, TOLERANCES, Branch, solve_roughly
+from .feedback import Feedback
+from .floquet import Floquet
+from .locking import locked_if_resonant
+from .settle import DAMPINGS, candidates, settle
+from .wave import Lost, Wave
+
+_MOST_LEGS = 40
+_MOST_ANGLES = 3
+# Relative changes of the gain at which a stable orbit is looked for, past the end of a branch.
+_LEAPS = (0.002, 0.008, 0.03, 0.08)
+_PROBE = 3e-3
+
+
+class Event(Record):
+    """A change on the way, at a gain.
+
+    ``kind`` is ``"hopf"`` or ``"torus"`` (a fixed point, or an oscillation, gains a frequency),
+    ``"flip"`` (the period doubles), ``"pitchfork"`` (a symmetry breaks), ``"fold"`` (the branch
+    turns back), ``"lock"``, ``"unlock"``, or ``"end"`` (the branch cannot be followed further).
+    """
+
+    kind: str
+    gain: float
+
+    def __repr__(self) -> str:
+        return f"{self.kind} at {self.gain:.4g}"
+
+
+@dataclass
+class Leg:
+    """A branch, the waves met on it, and whether each is stable."""
+
+    branch: Branch
+    waves: list[Wave] = field(default_factory=list)
+    stable: list[bool] = field(default_factory=list)
+
+
+class Route:
+    """Follows the stable orbit to the gain ``limit``, changing branch where it loses stability."""
+
+    def __init__(self, feedback: Feedback, limit: float, longest: float = 0.3) -> None:
+        self.feedback, self.limit, self.longest = feedback, limit, longest
+        self.legs: list[Leg] = []
+        self.events: list[Event] = []
+        self.reached: Wave | None = None
+        self._sign, self._furthest = 1.0, 0.0
+
+    def travel(self, start: Wave, heading: Wave | None = None) -> Iterator[Event]:
+        """Go from a birth or a stable wave, yielding the events. ``reached`` is set on arrival."""
+        self._sign, self._furthest = math.copysign(1, self.limit - start.gain), start.gain
+        branch: Branch | None = Branch(self.feedback, start, self.limit, heading)
+        while branch is not None and len(self.legs) < _MOST_LEGS:
+            self.legs.append(Leg(branch))
+            told = len(self.events)
+            branch = self._follow(self.legs[-1])
+            yield from self.events[told:]
+
+    def _ahead(self, gain: float, other: float) -> bool:
+        return (gain - other) * self._sign > 0
+
+    def _follow(self, leg: Leg) -> Branch | None:
+        """Go along one branch while that makes sense, and return the next."""
+        branch, start = leg.branch, leg.branch.wave
+        last: tuple[Wave, float] | None = None
+        before, lost, fold = start, "end", None
+        if branch.newborn and start.alive and self._ahead(branch.heading.gain, 0):
+            last = start, 0.0  # just past a supercritical birth: stable, but too weakly to measure
+        with suppress(Lost):
+            for wave in self._checkpoints(branch):
+                mode, forward = Floquet(self.feedback, wave), self._ahead(branch.heading.gain, 0)
+                forward = forward and not self._ahead(before.gain, wave.gain)
+                stable = mode.stable and (forward or mode.exponent < -mode.error or wave is start)
+                leg.waves.append(wave)
+                leg.stable.append(stable)
+                if stable:
+                    last, lost = (wave, mode.exponent), "end"
+                    self._furthest = max(self._furthest, wave.gain, key=lambda g: g * self._sign)
+                    if wave.gain == self.limit:
+                        self.reached = wave
+                        return None
+                elif forward and (last or len(leg.waves) == 1):
+                    return self._switch(leg, last, (wave, mode.exponent))
+                elif last:
+                    if fold is not None and abs(self._furthest / fold - 1) < 0.01:
+                        return None  # round a closed loop, back at the same fold
+                    lost, shape, last, fold = "fold", last[0], None, self._furthest
+                    if (landed := self._leap(shape, lost)) is not None:
+                        return landed
+                before = wave
+        if lost == "fold":
+            return None
+        if last is None and not leg.waves and start.dimension == 1 and not start.alive:
+            with suppress(Lost):  # born next to a resonance, and locked at once
+                aim = min(self.limit, start.gain * (1 + _LEAPS[0]))
+                damped = Branch(self.feedback, start, aim, branch.heading, DAMPINGS[0])
+                return self._leap([*damped.steps()][-1], lost)
+        return self._leap(last[0] if last else branch.wave, lost)
+
+    def _checkpoints(self, branch: Branch) -> Iterator[Wave]:
+        """Yield the waves whose stability is checked: all of them, unless that is costly."""
+        stride = 1 + min(self.feedback.lags // 1500, 3)
+        if not branch.newborn:
+            yield branch.wave
+        if branch.wave.gain != self.limit:
+            for count, wave in enumerate(branch.steps(min(0.1, self.longest), self.longest)):
+                if count % stride == 0 or wave.gain == self.limit:
+                    yield wave
+
+    def _switch(
+        self, leg: Leg, stable: tuple[Wave, float] | None, unstable: tuple[Wave, float]
+    ) -> Branch | None:
+        """Return the branch that takes over from one that has lost its stability."""
+        parent = unstable[0]
+        if stable is not None and stable[0].period == parent.period:
+            parent = _threshold(self.feedback, stable, unstable)
+        birth = at_threshold(self.feedback, parent)
+        child, gain = None, parent.gain
+        if birth.start.dimension <= _MOST_ANGLES:
+            with suppress(Lost):
+                if stable is not None:
+                    child = Branch(self.feedback, birth.start, math.inf, birth.heading)
+                    gain = next(child.steps(_PROBE)).gain
+                    child.limit = self.limit
+            if child is None or child.limit != self.limit or abs(gain / parent.gain - 1) > 0.02:
+                child, gain = self._grown(birth), parent.gain
+            elif not self._ahead(self.limit, gain) and unstable[0].gain == self.limit:
+                self.reached = unstable[
+                    0
+                ]  # short of the threshold by less than the exponent's error
+                return None
+        self.events.append(Event(birth.kind, gain))
+        leg.waves.insert(-1, parent)
+        leg.stable.insert(-1, stable is not None)
+        self._furthest = gain
+        return child or self._leap(parent, None)
+
+    def _grown(self, birth: Birth) -> Branch | None:
+        """Return the child at its parent's gain, for when two births are too close to separate."""
+        kind = min(birth.start.dimension, 3)
+        shape = birth.heading.vector * birth.start.size / birth.heading.size
+        for share in (1.5, 0.4):
+            with suppress(Lost):
+                guess = birth.start.with_vector(birth.start.vector + share * shape)
+                wave = solve_roughly(self.feedback, guess).wave
+                added = wave.on(guess.harmonics).packed - birth.start.packed
+                if wave.alive and abs(added @ birth.heading.packed) > 1e-3 * abs(
+                    shape @ birth.heading.vector
+                ):
+                    wave = locked_if_resonant(self.feedback, wave, TOLERANCES[kind])
+                    return Branch(self.feedback, wave, self.limit)
+        return None
+
+    def _leap(self, shape: Wave, ending: str | None) -> Branch | None:
+        """Return a stable branch a little past the gain at which another ends, if there is one."""
+        edge = self._furthest
+        kind = min(shape.dimension, 3)
+        for leap in _LEAPS[kind // 2 :: 1 + kind // 2]:
+            gain = edge + self._sign * leap * abs(edge)
+            gain = gain if self._ahead(self.limit, gain) else self.limit
+            with suppress(Lost):
+                most = MOST_MODES[max(kind, 1)]
+                wave = settle(self.feedback, shape.replace(gain=gain), TOLERANCES[kind], most)
+                if (wave.dimension, wave.period) != (shape.dimension, shape.period):
+                    locks = wave.period > shape.period
+                    ending = "lock" if locks else "unlock" if shape.tones else ending
+                elif ending == "end":
+                    ending = None  # only a narrow resonance was in the way
+                self.events += [Event(ending, edge)] if ending else []
+                self._furthest = gain
+                return Branch(self.feedback, wave, self.limit)
+            if gain == self.limit:
+                break
+        self.events += [Event(ending, edge)] if ending else []
+        return None
+
+    def unstable_waves(self) -> Iterator[Wave]:
+        """Yield the cycles and circles of the route, last first, carried on to the limit."""
+        for leg in self.legs[::-1][:6] + self.legs[:-6][:1]:
+            branch = leg.branch
+            if branch.wave.dimension > 1 or not branch.wave.alive:
+                continue
+            with suppress(Lost):
+                if branch.wave.gain != self.limit:
+                    *_, _ = branch.steps()
+                yield branch.wave
+                continue
+            with suppress(Lost):
+                if branch.wave.dimension:
+                    rough = leg.waves[0] if leg.waves else branch.wave
+                    rough = solve_roughly(self.feedback, rough, None, DAMPINGS[1]).wave
+                    damped = Branch(self.feedback, rough, self.limit, None, DAMPINGS[1])
+                    shape = [*damped.steps()][-1]
+                    yield from candidates(self.feedback, shape, TOLERANCES[1], MOST_MODES[1])
+
+
+def _threshold(
+    feedback: Feedback, stable: tuple[Wave, float], unstable: tuple[Wave, float]
+) -> Wave:
+    """Return a wave just past the gain at which the leading exponent changes sign."""
+    rise = unstable[1]
+    for _ in range(12):
+        (low, below), (high, above) = stable, unstable
+        if abs(high.gain / low.gain - 1) < 1e-4 or above < 2e-3 * (rise - min(below, 0)):
+            break
+        share = min(max(1.001 * below / (below - above), 0.2 if below > -0.01 * above else 0), 0.9)
+        start = low.on(high.harmonics).vector
+        try:
+            wave = solve_roughly(
+                feedback, high.with_vector(start + share * (high.vector - start))
+            ).wave
+        except Lost:
+            break
+        exponent = Floquet(feedback, wave).exponent
+        if exponent > 0:
+            stable, unstable = (low, below / 2), (wave, exponent)
+        else:
+            stable, unstable = (wave, exponent), (high, above / 2 if above > 0.1 * rise else above)
+    return unstable[0]

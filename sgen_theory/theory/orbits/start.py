@@ -1,0 +1,57 @@
+"""Where a route starts: the check of the model, and the birth at its onset."""
+
+import math
+from typing import Any
+
+from ...core.errors import SgenError
+from ...model.network import checked_model
+from ..onset import onset
+from .birth import Birth, at_fixed_point
+from .feedback import Feedback
+from .wave import constant
+
+# Closer than this to the onset, float64 cannot tell the orbit's equations from singular ones.
+_NEAREST = 1e-12
+
+
+def smooth_feedback(model: Any, caller: str) -> Feedback:
+    """Return a ``model`` argument as filters and a function, if harmonic balance applies to it."""
+    stack = checked_model(model).stack
+    for layer in stack:
+        if not layer.activation.smooth:
+            raise SgenError(
+                f"{caller} needs smooth activations, and {layer.activation} has a kink or a jump; "
+                "use long_run or analyze, which simulate"
+            )
+    if all(layer.activation.name == "identity" for layer in stack):
+        raise SgenError(
+            "a linear model has no oscillation of a definite amplitude; see fixed_points for its "
+            "multipliers"
+        )
+    return Feedback(model)
+
+
+def first_birth(feedback: Feedback, gain: float) -> Birth:
+    """Return the birth at the onset, which must lie below ``gain``."""
+    found = onset(feedback.model, digits=17)
+    hint = "; for an oscillation that exists anyway, give a stretch of it as guess="
+    if found.kind == "none":
+        raise SgenError(f"the fixed point never loses stability as the gain rises{hint}")
+    threshold = float(found.gain)
+    if threshold <= 0:
+        raise SgenError(
+            f"the fixed point is unstable already at gain 0, so there is no onset{hint}"
+        )
+    if gain <= threshold * (1 + _NEAREST):
+        place = "below" if gain < threshold * (1 - _NEAREST) else "within 1e-12 of"
+        raise SgenError(
+            f"the gain {gain:.9g} is {place} the onset at {threshold:.9g}, so the series settles at "
+            f"a fixed point; raise the gain{hint}"
+        )
+    if found.kind == "fold":
+        raise SgenError(
+            f"the fixed point vanishes in a fold at gain {threshold:.6g}, where no oscillation is "
+            f"born{hint}"
+        )
+    turns = {"pitchfork": 0.0, "flip": 0.5}.get(found.kind, float(found.frequency) / (2 * math.pi))
+    return at_fixed_point(constant(float(found.level), threshold), turns)
