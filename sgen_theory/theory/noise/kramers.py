@@ -9,7 +9,7 @@ import sympy
 
 from .escape import Escape
 from .memory import window_rate
-from .potential import N, N_eff, amplitudes, cosine_moment, cubic_potential, sigma, tau
+from .potential import N, N_eff, amplitudes, cubic_potential, shape_moment, sigma, tau
 
 B, T = sympy.symbols("B T", positive=True)
 _rate = sympy.Symbol("x_u", positive=True)
@@ -83,7 +83,7 @@ def cubic_time(dimensions: tuple[int, ...], origin: int = 0) -> tuple[sympy.Expr
     (3*sqrt(pi)*N*exp(B)/(4*sqrt(B)*tau), N*tau**2/(6*sigma**2))
     """
     radii = amplitudes(dimensions)
-    rms = {r: r / sympy.sqrt(cosine_moment(2, d)) for r, d in zip(radii, dimensions, strict=True)}
+    rms = {r: r / sympy.sqrt(shape_moment(2, d)) for r, d in zip(radii, dimensions, strict=True)}
     # Amplitudes in units of sqrt(tau) and V in units of tau^2 leave only numbers to work with.
     potential = cubic_potential(dimensions, (sympy.S.One,) * len(radii)).xreplace(rms)
 

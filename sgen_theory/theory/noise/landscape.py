@@ -26,6 +26,9 @@ INTEGRALS: dict[str, Callable[[Any], Any]] = {
     "tanh": lambda u: np.log1p(2 * np.sinh(u / 2) ** 2),
     "sin": lambda u: 2 * np.sin(u / 2) ** 2,
 }
+# In units of the onset. The sine folds back soon after, and its cycles then lose their stability.
+HIGHEST_GAIN = {"tanh": 3.0, "sin": 1.5}
+FEWEST_LAGS = 16
 _TINY = 1e-7
 
 

@@ -14,7 +14,7 @@ from ...model.noise import Noise, checked_noise
 from . import ladder
 from .backward import MODERATE_BARRIER
 from .escape import Escape
-from .landscape import INTEGRALS, Landscape
+from .landscape import FEWEST_LAGS, HIGHEST_GAIN, INTEGRALS, Landscape
 from .modes import single_unit
 from .one_lag import one_lag_passage
 from .results import NO_ESCAPE, PassageTime, Rung
@@ -23,9 +23,6 @@ from .update import UPDATES, Parallel, Sequential
 from .validity import MEASURE_IT, barrier_change, forbids_escape, require_no_resonance
 
 EVENTS = ("switch", "separatrix")
-FEWEST_LAGS = 16
-# The sine folds back soon after this gain, and its cycles then lose their stability.
-_HIGHEST_SINE_GAIN = 1.5
 # Nearer to the onset than this, rounding in float64 shows in the barrier.
 _NEAREST_ONSET = 1e-6
 
@@ -99,7 +96,7 @@ def _recognised(model: Model, update: str) -> tuple[Sequential, Landscape]:
     rule = (Parallel if update == "parallel" else Sequential)(model, unit)
     modes = rule.modes(MEASURE_IT)
     gain = max(abs(mode.gain) for mode in modes)
-    highest = min(rule.highest_gain, _HIGHEST_SINE_GAIN if unit.activation.name == "sin" else gain)
+    highest = min(rule.highest_gain, HIGHEST_GAIN[unit.activation.name])
     if gain > highest * (1 + 1e-6):
         raise SgenError(
             f"the gain is {gain:.4g} times the onset, and the formulas hold up to {highest:g} "
@@ -139,6 +136,8 @@ def _ladder(
     notes = []
     if barrier < 1:
         notes.append("Below a barrier of 1 the window's memory counts, and the time is rough.")
+    if event == "separatrix" and escape.unstable_slope > 1.35:
+        notes.append("At so high a gain the separatrix time comes out 5% to 30% too long.")
     if change:
         notes.append(f"The noise's kurtosis adds {change:.2g} to the barrier.")
     if not (escape.mirrored and len(escape.landscape.wells) == 2):

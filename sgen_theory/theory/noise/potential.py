@@ -12,10 +12,12 @@ import math
 from functools import cache
 
 import sympy
+from sympy.polys import ring_series as rs
 
 from ...core.arrays import one_of, whole_number
 from ...core.records import Record
 from ...model.activations import activation, u
+from ..amplitude import cosine_moment
 
 N = sympy.Symbol("N", positive=True)
 N_eff = sympy.Symbol("N_eff", positive=True)
@@ -27,11 +29,11 @@ COMPETITIONS = {"two_modes": (2, 2), "bias": (1,), "bias_and_mode": (1, 2)}
 MOST_ORDERS = 12
 
 
-def cosine_moment(power: int, dimension: int) -> sympy.Expr:
+def shape_moment(power: int, dimension: int) -> sympy.Expr:
     """Return the average of a mode's shape to a power: of cos(theta) for a cycle, else of +-1."""
     if power % 2:
         return sympy.S.Zero
-    return sympy.Rational(math.comb(power, power // 2), 2**power) if dimension == 2 else sympy.S.One
+    return cosine_moment(power // 2) if dimension == 2 else sympy.S.One
 
 
 def amplitudes(dimensions: tuple[int, ...]) -> tuple[sympy.Symbol, ...]:
@@ -54,7 +56,7 @@ def averaged_term(dimensions: tuple[int, ...], power: int) -> sympy.Expr:
     return _taylor(power) * sum(
         count
         * math.prod(
-            r**k * cosine_moment(k, d) for r, k, d in zip(radii, ks, dimensions, strict=True)
+            r**k * shape_moment(k, d) for r, k, d in zip(radii, ks, dimensions, strict=True)
         )
         for ks, count in terms
     )
@@ -67,7 +69,7 @@ def cubic_potential(dimensions: tuple[int, ...], distances: tuple[sympy.Expr, ..
     V is the potential whose temperature is sigma^2/N for every kind of mode.
     """
     modes = zip(amplitudes(dimensions), dimensions, distances, strict=True)
-    growth = sum(distance * r**2 * cosine_moment(2, d) / 2 for r, d, distance in modes)
+    growth = sum(distance * r**2 * shape_moment(2, d) / 2 for r, d, distance in modes)
     return sympy.expand(-growth - averaged_term(dimensions, 4))
 
 
@@ -79,7 +81,6 @@ def _depth(dimensions: tuple[int, ...], order: int) -> sympy.Expr:
     # V = (linear/G - linear - higher)/G, so it is stationary where tau/G = -higher'/linear'.
     slope = sympy.Poly(-sum(higher).diff(square) / linear.diff(square), square)
     ring, t = sympy.ring("t", sympy.QQ)
-    from sympy.polys import ring_series as rs  # deferred: only this series needs it
 
     def at(polynomial: sympy.Poly, value: sympy.Expr) -> sympy.Expr:
         total = ring(0)
@@ -144,11 +145,11 @@ def potential(competition: str = "two_modes") -> Potential:
     turns = [(angle, 0, 2 * sympy.pi) for _, d, angle in modes if d == 2]
     if turns:
         average = sympy.Integral(average, *turns) / (2 * sympy.pi) ** len(turns)
-    square = sum(r**2 * cosine_moment(2, d) / 2 for r, d, _ in modes)
+    square = sum(r**2 * shape_moment(2, d) / 2 for r, d, _ in modes)
     cubic = cubic_potential(dimensions, (tau,) * len(radii))
     equations = []
     for r, d, _ in modes:
-        mobility = 2 / (N * cosine_moment(2, d))
+        mobility = 2 / (N * shape_moment(2, d))
         variance = 2 * mobility * sigma**2 / N
         drift = -mobility * sympy.factor(cubic.diff(r)) + (d - 1) * variance / (2 * r)
         push = sympy.sqrt(variance) * sympy.Symbol(f"xi_{r.name[-1]}")

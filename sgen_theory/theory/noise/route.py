@@ -19,10 +19,15 @@ class Well(NamedTuple):
     sign: int = 1
 
 
+def by_onset(landscape: Landscape) -> list[int]:
+    """Return the stable modes' indices: the earliest onset first, and of a tie the slowest."""
+    top = landscape.gains.max()
+    return sorted(landscape.wells, key=lambda i: landscape.gains[i] < top * (1 - _TIE))
+
+
 def attractors(landscape: Landscape) -> list[Well]:
     """Return the attractors with the earliest onset first, the fixed point's mirror image last."""
-    top = landscape.gains.max()
-    order = sorted(landscape.wells, key=lambda i: landscape.gains[i] < top * (1 - _TIE))
+    order, top = by_onset(landscape), landscape.gains.max()
     mirror = [Well(0, -1)] if 0 in order and landscape.modes[0].wave_number == 0 else []
     found = [Well(i) for i in order] + mirror
     if len(found) >= 2:

@@ -27,7 +27,7 @@ class Sequential:
 
     # Noise values drawn while the amplitudes advance as far as in one sequential step.
     draws = 1
-    highest_gain = 3.0
+    highest_gain = math.inf
 
     def __init__(self, model: Model, unit: Unit) -> None:
         self.model, self.unit = model, unit
