@@ -1,0 +1,104 @@
+"""What is still known when the noise is bounded or zero, outside the paper's Theorem 1.
+
+Such noise cannot reach every state, so a path may be trapped near its start. What happens far from
+the origin is unchanged; whether the start is forgotten needs an argument of its own.
+"""
+
+import numpy as np
+
+from ...model.noise import Noise, Uniform
+from .classes import closed_classes
+from .enclosure import product_range, slope_range, weighted_range
+from .quadratic import Sector, small_gain
+from .rationals import floats
+from .result import Hypothesis, Stationarity, span
+from .skeleton import Skeleton
+
+RULE = "bounded noise"
+
+
+def with_bounded_noise(skeleton: Skeleton, noise: Noise, far: Stationarity) -> Stationarity:
+    """Return the verdict, given the one ``far`` that noise of full support would get."""
+    found = None
+    if far.verdict == "stationary" and far.drifts is None:
+        found = _contraction(skeleton) or _overlap(skeleton, noise)
+    if found is None and skeleton.lags == 1:
+        found = _one_lag(skeleton, noise, far)
+    found = found or Stationarity("undecided", RULE, _still_known(far))
+    return found.given(*far.hypotheses)
+
+
+def _still_known(far: Stationarity) -> str:
+    if far.verdict == "stationary":
+        return (
+            "Far paths come back, so none explodes. But this noise may not carry a path from one "
+            "attractor to another, so the long-run law may depend on the start."
+        )
+    if far.verdict == "non_stationary":
+        return (
+            "From some distant starts paths do not settle. But this noise may be too small to take "
+            "a path that far, so one that starts near an attractor may stay there."
+        )
+    return far.reason
+
+
+def _contraction(skeleton: Skeleton) -> Stationarity | None:
+    """If any two paths under the same noise merge, the start is forgotten whatever the noise."""
+    gain = 0.0
+    if not skeleton.is_linear:
+        low = high = skeleton.stages[0].matrix
+        with np.errstate(all="ignore"):
+            for lower, upper in zip(skeleton.stages, skeleton.stages[1:], strict=False):
+                if (slopes := slope_range(lower.activation)) is None:
+                    return None
+                low, high = product_range(low, high, *np.array(slopes))
+                low, high = weighted_range(upper.matrix, low, high)
+            # The spread of the slopes adds at most its sum times |x|, at every frequency.
+            spread = np.eye(1, skeleton.lags) * (high - low).sum() / 2
+            nominal = floats(skeleton.linear) + (low + high)[0] / 2
+            gap = small_gain(Sector(nominal, spread, np.ones((1, 1))))
+        if gap is None or gap.inside:
+            return None
+        gain = gap.gain
+    return Stationarity(
+        "stationary",
+        "contraction",
+        "Any two paths under the same noise merge, so the law converges, whatever the noise.",
+        margin=1 - gain,
+        margin_of="1 minus that share",
+    ).given(f"the spread of g's slopes is {gain:.4g} of what its stable linear part can absorb")
+
+
+def _overlap(skeleton: Skeleton, noise: Noise) -> Stationarity | None:
+    """If the noise is wider than the network's range, it can mask the network for a long run."""
+    low, high = skeleton.network_bounds()
+    width = noise.support[1] - noise.support[0]
+    if not isinstance(noise, Uniform) or not high - low < width * (1 - 1e-12):
+        return None
+    return Stationarity(
+        "stationary",
+        "Doeblin's condition",
+        "From any two states the next steps can coincide, so the start is forgotten.",
+        margin=1 - (high - low) / width,
+        margin_of="the chance of that in each step",
+    ).given(f"the noise is wider than the network's range, {span((low, high))}")
+
+
+def _one_lag(skeleton: Skeleton, noise: Noise, far: Stationarity) -> Stationarity:
+    classes = closed_classes(skeleton, noise)
+    rule = "closed classes"
+    if classes.forgets and far.verdict == "stationary":
+        reason = "Every path enters one aperiodic closed class, so the start is forgotten."
+        found = Stationarity("stationary", rule, reason)
+    elif classes.escapes and far.verdict == "non_stationary":
+        reason = "No closed class holds a path back: from every start the noise can push it away."
+        found = far.replace(rule=rule, reason=reason, hypotheses=())
+    elif len(classes.sets) > 1:
+        reason = (
+            f"There are at least {len(classes.sets)} closed classes. A path that enters one never "
+            "leaves it, so the long-run law depends on the start."
+        )
+        found = Stationarity("undecided", rule, reason, (Hypothesis("one closed class", False),))
+    else:
+        found = Stationarity("undecided", rule, _still_known(far))
+    return found.replace(closed_classes=classes.sets)

@@ -1,0 +1,166 @@
+"""Rules for networks without a bounded layer: ReLU and its relatives, and squares.
+
+If g is a homogeneous H plus a bounded part, and all paths of H decay, the process is geometrically
+ergodic (Chan & Tong, the paper's Theorem 2). If H grows on an open cone, noise that can reach the
+cone makes it transient. That each linear piece of H is stable proves nothing.
+"""
+
+import math
+
+import numpy as np
+from flint import fmpq
+
+from ...model.noise import Noise
+from . import cones, growth
+from .quadratic import sector_of, small_gain
+from .ramps import Ramps
+from .rationals import floats
+from .result import Hypothesis, Stationarity
+from .skeleton import Skeleton
+from .tails import leading_value
+from .unit_root import Side, both_sides, far_side
+
+_RADII = (1.0, 0.95, 0.9, 0.8, 0.65, 0.5)
+_RATE = "1 minus the growth per step far out"
+_DECAYS = "All paths of H decay, so the process is geometrically ergodic (Chan & Tong)."
+
+
+def one_lag(skeleton: Skeleton, noise: Noise) -> Stationarity:
+    """Decide from the exact slopes at infinity: stationary if k+ < 1, k- < 1 and k+ k- < 1."""
+    exact = [skeleton.linear[0] + sign * leading_value(skeleton, [sign]) for sign in (1, -1)]
+    above, below = floats(exact).tolist()
+    premise = f"its slope is {above:.6g} far above and {below:.6g} far below"
+    blur = float(skeleton.shortcut_slack[0] + skeleton.network_slack[0])
+    factors, blurs, rate = exact, [blur, blur], max(above, below, 0.0)
+    if max(exact) < 0:  # paths change sides at every step
+        factors, blurs = [exact[0] * exact[1]], [-blur * (above + below)]
+        rate = math.sqrt(-above) * math.sqrt(-below)
+    gaps = floats(min(factor - 1, fmpq(2**64)) for factor in factors)
+    rule = "slopes at infinity"
+    if (gaps > blurs).any():
+        found = _escapes(rule, rate)
+    elif (gaps < -np.array(blurs)).all():
+        found = _decays(rule, rate, "V(x) = |x|, weighted differently on the two sides")
+    elif len(factors) == 1 or 1 not in factors or ((gaps != 0) & (gaps >= -blur)).any():
+        reason = "Far paths neither grow nor decay, exactly or within rounding of the weights."
+        found = Stationarity("undecided", rule, reason, margin=0.0, margin_of=_RATE)
+    else:
+        pulled = Side("returns", (-math.inf, -math.inf))
+        sides = [
+            far_side(skeleton, noise, sign, fmpq(1)) if slope == 1 else pulled
+            for sign, slope in zip((1, -1), exact, strict=True)
+        ]
+        found = both_sides(sides[0], sides[1], noise)
+    return found.given(premise)
+
+
+def many_lags(ramps: Ramps) -> Stationarity:
+    """Look for a certificate that H decays, or that it grows."""
+    with np.errstate(all="ignore"):  # a certificate that overflows is one that was not found
+        found = _slope_bound(ramps) or _orthant(ramps) or _certificate(ramps)
+    return found or Stationarity(
+        "undecided",
+        "piecewise linear",
+        "No Lyapunov function was found for H, and no direction in which it provably grows. "
+        "Stable pieces alone would prove nothing. Simulate the drift.",
+        (Hypothesis("H is shown to decay or to grow", holds=False),),
+    )
+
+
+def polynomial_growth(skeleton: Skeleton) -> Stationarity:
+    """Decide for squares: a value that feeds a power of itself back outgrows all older ones."""
+    rule = "faster than linear growth"
+    above, below = (leading_value(skeleton, [s] + [0] * (skeleton.lags - 1)) for s in (1, -1))
+    premise = "g grows like a power of x[t-1], with signs that sustain the growth"
+    if above > 0 or below < 0 or above < 0 < below:
+        reason = "One large noise value starts a run that grows faster than exponentially."
+        return Stationarity("non_stationary", rule, reason).given(premise)
+    reason = "g is not Lipschitz, and no rule for networks of linear growth applies."
+    return Stationarity("undecided", rule, reason, (Hypothesis(premise, holds=False),))
+
+
+def _slope_bound(ramps: Ramps) -> Stationarity | None:
+    total = float(np.abs(ramps.slopes()).max(axis=0).sum())
+    if not total < 1 - growth.CLEARANCE:
+        return None
+    return Stationarity(
+        "stationary",
+        "slope bound",
+        _DECAYS,
+        margin=1 - total,
+        margin_of="1 minus that sum",
+        drift_function="V(x) = max_j r^j |x[j]|, with r^p above that sum",
+    ).given(f"the largest slopes of H by each lag sum to {total:.4g}, less than 1")
+
+
+def _orthant(ramps: Ramps) -> Stationarity | None:
+    for sign, name in ((1, "positive"), (-1, "negative")):
+        least = ramps.slopes(sign)[0]
+        if (least >= 0).all() and least.sum() > 1 + growth.CLEARANCE:
+            premise = (
+                f"where all lags are {name}, no slope of H is negative and they sum to at least "
+                f"{least.sum():.4g}"
+            )
+            return _escapes("growing direction", _monotone_rate(least)).given(premise)
+    return None
+
+
+def _monotone_rate(slopes: np.ndarray) -> float:
+    """Return the root above 1 of sum slopes[j] rate^-j = 1, by bisection."""
+    low, high, lags = 1.0, float(slopes.sum()), np.arange(1, len(slopes) + 1)
+    for _ in range(60):
+        middle = math.sqrt(low) * math.sqrt(high)
+        low, high = (middle, high) if slopes @ middle**-lags > 1 else (low, middle)
+    return low
+
+
+def _certificate(ramps: Ramps) -> Stationarity | None:
+    sector = sector_of(ramps)
+    gap = small_gain(sector)
+    if gap is not None and not gap.inside:
+        return Stationarity(
+            "stationary",
+            "common Lyapunov function",
+            _DECAYS,
+            margin=1 - gap.gain,
+            margin_of="1 minus that share",
+            drift_function="V(x) = sqrt(x'Px), with P from the Kalman-Yakubovich-Popov lemma",
+        ).given(
+            f"at every frequency the ramps add at most {gap.gain:.4g} of what H's stable average "
+            "can absorb, so all pieces shrink one quadratic form"
+        )
+    found = growth.search(ramps)
+    if found.rate is not None:
+        premise = f"H maps an attracting ray to itself in {found.period} step(s), and stretches it"
+        return _escapes("growing direction", found.rate).given(premise)
+    if found.seen < 1:
+        if (rate := cones.rate_bound(ramps)) is None:
+            return None
+        premise = (
+            f"along every attainable sequence of pieces, H shrinks by {rate:.4g} a step or more"
+        )
+        function = "V(x) = the sum of the norms along the path of H from x"
+        return _decays("joint spectral radius", rate, function).given(premise)
+    for radius in reversed(_RADII):
+        if radius * found.seen > 1 and (gap := small_gain(sector, radius)) and gap.inside:
+            premise = "all pieces of H stretch one quadratic form, on a cone that they preserve"
+            return _escapes("growing cone", 1 / radius).given(premise)
+    if (rate := cones.rate_bound(ramps, growing=True)) is not None:
+        return _escapes("growing cone", rate).given("H stretches every direction in the end")
+    return None
+
+
+def _decays(rule: str, rate: float, function: str) -> Stationarity:
+    return Stationarity(
+        "stationary", rule, _DECAYS, margin=1 - rate, margin_of=_RATE, drift_function=function
+    )
+
+
+def _escapes(rule: str, rate: float) -> Stationarity:
+    speed = f"by a factor of at least {rate:.6g} a step" if rate > 1 else "exponentially"
+    reason = f"The noise can take a path far enough out to grow without return, {speed}."
+    if rate <= 1:
+        return Stationarity("non_stationary", rule, reason)
+    return Stationarity(
+        "non_stationary", rule, reason, margin=1 - rate, margin_of=_RATE, growth=rate
+    )
