@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ..core.arrays import one_of, whole_number
 from ..core.records import Record, Table
+from ..simulation.workers import map_tasks
 from . import sections
 from .ledger import Claim
 
@@ -37,11 +38,16 @@ def section_names() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(sections.__path__)]
 
 
-def verify(only: Sequence[str] | None = None, seed: int = 0) -> Ledger:
+def verify(
+    only: str | Sequence[str] | None = None, seed: int = 0, progress: bool | None = False
+) -> Ledger:
     """Compute the claims of all sections, or of those named in ``only``."""
     seed = whole_number(seed, "seed", 0)
-    claims: list[Claim] = []
-    for name in section_names() if only is None else only:
-        one_of(name, "section", section_names())
-        claims += importlib.import_module(f"{sections.__name__}.{name}").claims(seed)
-    return Ledger(tuple(claims))
+    asked = section_names() if only is None else [only] if isinstance(only, str) else only
+    names = [one_of(name, "section", section_names()) for name in asked]
+
+    def compute(name: str) -> list[Claim]:
+        return list(importlib.import_module(f"{sections.__name__}.{name}").claims(seed))
+
+    computed = map_tasks(compute, names, 1, progress, "claims")
+    return Ledger(tuple(claim for section in computed for claim in section))
