@@ -189,7 +189,7 @@ def gain_margins(point: FixedPoint) -> Margins:
         return Margins(model.gain_value, *(_next(diagonal, point, way) for way in (-1, 1)))
     except Unresolved:
         raise SgenError(
-            "the multipliers stay on the unit circle over a range of gains; change a weight slightly"
+            "multipliers stay on the unit circle over a range of gains; change a weight slightly"
         ) from None
 
 

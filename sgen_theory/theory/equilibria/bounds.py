@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import FloatArray
+from ...core.errors import SgenError
 from ...core.exact import to_float
 from ...model.activations import Activation
 from ..precise.formulas import jumps, oscillates
@@ -15,6 +16,7 @@ from ..precise.network import Diagonal
 
 Interval = tuple[FloatArray, FloatArray]
 
+MOST_FIXED_POINTS = 10_000
 _ROUNDING = 16 * np.finfo(float).eps
 _UNDERFLOW = 1e-300
 _PARTS = 4
@@ -132,7 +134,23 @@ def suspect_ranges(diagonal: Diagonal, start: float, stop: float) -> list[tuple[
             cleared, final = _judge(diagonal, low, high)
         kept.append((low[final & ~cleared], high[final & ~cleared]))
         low, high = low[~final & ~cleared], high[~final & ~cleared]
-    return merged(*np.hstack([*kept, (low, high)]))
+    low, high = np.hstack([*kept, (low, high)])
+    if len(low) > MOST_FIXED_POINTS:
+        places = np.sort(low)[:most]
+        with np.errstate(all="ignore"):
+            least, greatest = _excess(diagonal, (places, places))[0]
+        signs = np.sign(least)[least * greatest > 0]
+        check_count(np.count_nonzero(np.diff(signs)))
+    return merged(low, high)
+
+
+def check_count(count: int) -> None:
+    """Refuse to list more fixed points than the limit."""
+    if count > MOST_FIXED_POINTS:
+        raise SgenError(
+            f"the model has more fixed points than the limit of {MOST_FIXED_POINTS:,}; "
+            "lower the gain"
+        )
 
 
 def _judge(diagonal: Diagonal, low: FloatArray, high: FloatArray) -> tuple[Any, Any]:

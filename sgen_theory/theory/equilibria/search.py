@@ -9,24 +9,17 @@ from ...core.errors import SgenError
 from ..precise.formulas import sign
 from ..precise.network import BallNetwork, Diagonal, Series, Sides
 from ..precise.roots import Flat, between, interior_roots
-from .bounds import bounded_range, suspect_ranges
+from .bounds import bounded_range, check_count, suspect_ranges
 from .tails import outer_limit
-
-MOST_FIXED_POINTS = 20_000
 
 
 def fixed_levels(diagonal: Diagonal, network: BallNetwork) -> list[arb]:
     """Return the fixed points on the network's scale, ascending."""
     limits = bounded_range(diagonal) or (outer_limit(network, -1), outer_limit(network, 1))
-    ranges = suspect_ranges(diagonal, *limits)
     levels: list[arb] = []
-    for low, high in ranges:
+    for low, high in suspect_ranges(diagonal, *limits):
         levels += _roots(network, arb(low), arb(high))
-        if max(len(levels), len(ranges)) > MOST_FIXED_POINTS:
-            raise SgenError(
-                f"the model has too many fixed points to list (the limit is "
-                f"{MOST_FIXED_POINTS:,}); lower the gain"
-            )
+        check_count(len(levels))
     return levels
 
 

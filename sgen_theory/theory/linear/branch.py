@@ -25,6 +25,8 @@ _INPUT_STEP = 0.3
 _SATURATED = 40
 _HOP = 1e-12
 _FAR = 1e12
+_HIGHEST_GAIN = 1e250
+_UNDERFLOW = 1e-290
 
 
 class Place(NamedTuple):
@@ -63,6 +65,9 @@ class Branch:
     def __init__(self, diagonal: Diagonal) -> None:
         self.model, self.stack = diagonal.model, diagonal.model.stack
         self.sums, self.leak = diagonal.sum_values, to_float(diagonal.leak)
+        self.heard = [np.ones(1, bool)]  # the units with a path of weights to the output
+        for layer in self.stack[:0:-1]:
+            self.heard.insert(0, layer.matrix[self.heard[0]].any(axis=0))
 
     def at(self, drive: float) -> Place:
         """Return the point of the branch with this drive."""
@@ -101,17 +106,17 @@ class Branch:
         for _ in range(_MOST_STEPS):
             if ending := self._ending(here, way):
                 return ending
-            if not near < abs(here.drive) < far:
+            if not near < abs(here.drive) < far or abs(here.gain) > _HIGHEST_GAIN:
                 return None
             hop = _HOP * abs(here.drive)
             inwards = [abs(here.drive) / 2] if way * here.drive < 0 else []
             step = max(hop, min([step, *inwards, *self._step_limits(here, way)]))
             there = self.at(here.drive + way * step)
             if step <= hop:
+                if not (self._switched(here, there) or abs(there.level / here.level - 1) < 0.01):
+                    return None  # the level vanishes: the gain has reached infinity
                 if event := self._hop(here, there):
                     return event
-                if not there.level * here.level > 0:  # the gain has passed through infinity
-                    return None
                 here, step = there, abs(there.drive) / 10
                 continue
             share, found = self._first_trouble(here, there)
@@ -141,7 +146,8 @@ class Branch:
 
     def _step_limits(self, here: Place, way: float) -> Iterator[float]:
         """Keep each unit from passing its bend, or its kink, unseen."""
-        for layer, inputs, rates in zip(self.stack, here.inputs, here.rates, strict=True):
+        for index, layer in enumerate(self.stack):
+            inputs, rates = here.inputs[index], here.rates[index] * self.heard[index]
             activation, size = layer.activation, abs(inputs)
             leaving = way * rates * inputs >= 0
             if not activation.smooth:
@@ -158,6 +164,7 @@ class Branch:
             for index, layer in enumerate(self.stack)
             if not layer.activation.smooth
             for unit in np.flatnonzero((here.inputs[index] > 0) != (there.inputs[index] > 0))
+            if abs(here.inputs[index][unit] - there.inputs[index][unit]) > _UNDERFLOW
         ]
 
     def _first_trouble(self, here: Place, there: Place) -> tuple[float | None, list[Crossing]]:

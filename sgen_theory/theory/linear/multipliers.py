@@ -28,7 +28,7 @@ def float_multipliers(slopes: FloatArray) -> tuple[ComplexArray, bool]:
     if len(short) > MOST_MULTIPLIERS:
         raise SgenError(
             f"listing {len(short):,} multipliers is past the limit of {MOST_MULTIPLIERS:,}; "
-            "use leading_multiplier, which has no limit"
+            "use stable and leading_multiplier instead"
         )
     # Rescaled so that the roots are of order 1, where the eigenvalue solver is most accurate.
     shrink = math.log(abs(short[-1])) / len(short) if len(short) else 0.0
@@ -146,9 +146,7 @@ def leading_multiplier(slopes: FloatArray) -> complex:
         if low < probe < high:
             low, high = (low, probe) if count_beyond(short, probe) == 0 else (probe, high)
         if (high - low) * size < 1e-7:
-            raise SgenError(
-                "the largest multiplier is too ill-conditioned for float64; use multipliers"
-            )
+            return complex(float_multipliers(slopes)[0][0])  # a repeated one defeats Newton
         probe = (low + high) / 2
     return complex(np.exp(complex(found.real, abs(np.angle(np.exp(found)))) / step))
 
@@ -163,12 +161,17 @@ def _nearest_exponent(slopes: FloatArray, log_radius: float) -> complex | None:
         # A step counts only if it ends in its own cell, straight in or out from the circle.
         own = abs(steps.imag) <= 1.5 * math.pi * curve.radius
         outward = own & (steps.real > 0) & (steps.real * len(slopes) < 1)
-        best = np.argmax(steps.real * outward) if outward.any() else np.nanargmin(abs(steps))
-        exponent = 1j * math.pi * curve.centres[best]
-        for _ in range(60):
-            terms = scaled * np.exp(-exponent * lags)
-            step = (terms.sum() - 1) / (terms @ lags)
-            exponent += step
-            if abs(step) < 1e-14 * abs(exponent) + 1e-12 / len(slopes):
-                return complex(exponent + log_radius)
+        starts = {int(np.nanargmin(abs(steps))), int(np.argmax(np.where(outward, steps.real, 0)))}
+        found = [_newton(scaled, 1j * math.pi * curve.centres[start]) for start in starts]
+    return max((z + log_radius for z in found if z is not None), key=np.real, default=None)
+
+
+def _newton(slopes: FloatArray, exponent: complex) -> complex | None:
+    lags = np.arange(1, len(slopes) + 1)
+    for _ in range(60):
+        terms = slopes * np.exp(-exponent * lags)
+        step = (terms.sum() - 1) / (terms @ lags)
+        exponent += step
+        if abs(step) < 1e-14 * abs(exponent) + 1e-12 / len(slopes):
+            return complex(exponent)
     return None

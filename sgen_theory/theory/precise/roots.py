@@ -12,7 +12,7 @@ Taylor = Callable[[arb, int], Sequence[arb]]
 System = Callable[[list[arb]], tuple[list[arb], list[list[arb]]]]
 
 HIGHEST_ORDER = 12
-MOST_CELLS = 20_000
+MOST_CELLS = 4_000
 # Off centre, since roots like to sit at round numbers.
 _SPLITS = (0.49371, 0.53917, 0.41263)
 

@@ -1,0 +1,1 @@
+"""Fourier weights beyond one plain component: phases, biases, rivals and resonances."""

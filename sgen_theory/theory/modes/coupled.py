@@ -1,0 +1,112 @@
+"""Several Fourier components and a bias (Priel & Kanter, eq. 16-17 and 21-22).
+
+With the input u = B + sum_i A_i cos t_i and phases t_i that are not in resonance,
+A_i = g_i 2 <F(u) cos t_i> and B = g_0 <F(u)>, where each g is the gain over that state's own onset.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import sympy
+
+from ...core.arrays import FloatArray, float_series, whole_number
+from ...core.errors import SgenError
+from ...core.records import Record
+from ...model.activations import Activation
+from ..amplitude import amplitude_equation, cosine_moment, rho, taylor_coefficient
+
+B, g0 = sympy.Symbol("B", real=True), sympy.Symbol("g_0", positive=True)
+
+_MOST_TERMS = 20_000
+_MOST_POINTS = 2**24
+
+
+class CoupledEquations(Record):
+    """The equations of ``modes`` amplitudes and, with ``bias``, of the mean B, which comes last."""
+
+    modes: int
+    bias: bool
+    activation: Activation
+
+    @property
+    def unknowns(self) -> tuple[sympy.Symbol, ...]:
+        """A_1, A_2, ... and B."""
+        return (*sympy.symbols(f"A_1:{self.modes + 1}", positive=True), *[B] * self.bias)
+
+    @property
+    def gains(self) -> tuple[sympy.Symbol, ...]:
+        """g_1, g_2, ... and g_0."""
+        return (*sympy.symbols(f"g_1:{self.modes + 1}", positive=True), *[g0] * self.bias)
+
+    @property
+    def resummed(self) -> tuple[sympy.Eq, ...]:
+        """The equations as averages over the phases, which hold for all amplitudes."""
+        phases = sympy.symbols(f"t_1:{self.modes + 1}", real=True)
+        shapes = [*map(sympy.cos, phases), *[1] * self.bias]
+        output = self.activation(sympy.Add(*map(sympy.Mul, self.unknowns, shapes)))
+
+        def mean(formula: sympy.Expr) -> sympy.Expr:
+            limits = [(phase, 0, sympy.pi) for phase in phases]
+            return sympy.Integral(formula, *limits) / sympy.pi**self.modes if limits else formula
+
+        return self._equations([mean(output * shape) for shape in shapes])
+
+    def series(self, order: int) -> tuple[sympy.Eq, ...]:
+        """Return the equations expanded up to and including this total order.
+
+        Each average is a derivative of the one potential <integral of F>, whose terms are moments
+        of independent cosines. For tanh they converge while |B| + sum A_i < pi/2.
+        """
+        order, count = whole_number(order, "order", maximum=201), len(self.unknowns)
+        if math.comb((order + 1) // 2 + count, count) > _MOST_TERMS:
+            raise SgenError(f"the series has more than {_MOST_TERMS:,} terms; lower the order")
+        terms = []
+        for powers in sympy.itermonomials(self.unknowns, (order + 1) // 2, 1):
+            halves = [int(sympy.degree(powers, unknown)) for unknown in self.unknowns]
+            total = sum(halves)
+            factor = taylor_coefficient(self.activation).subs(rho, total) / (2 * total)
+            factor *= sympy.factorial(2 * total) / sympy.prod(
+                sympy.factorial(2 * n) for n in halves
+            )
+            terms.append(factor * sympy.prod(map(cosine_moment, halves[: self.modes])) * powers**2)
+        return self._equations([sympy.Add(*terms).diff(unknown) for unknown in self.unknowns])
+
+    def _equations(self, averages: list[sympy.Expr]) -> tuple[sympy.Eq, ...]:
+        return tuple(
+            sympy.Eq(unknown, gain * (mean if unknown == B else 2 * mean), evaluate=False)
+            for unknown, gain, mean in zip(self.unknowns, self.gains, averages, strict=True)
+        )
+
+    def returned(self, state: Any) -> FloatArray:
+        """Return the right-hand sides, less their factors g, for values of ``unknowns``."""
+        values = float_series(state, "the state")
+        if len(values) != len(self.unknowns):
+            raise SgenError(
+                f"the state has {len(values)} values; give one for each of the unknowns"
+            )
+        # The midpoint rule's error falls like exp(-pi points/A), from the poles of tanh.
+        counts = [16 + math.ceil(12 * abs(size)) for size in values[: self.modes]]
+        if math.prod(counts) > _MOST_POINTS:
+            raise SgenError("too many modes, or too large amplitudes, to average over; use fewer")
+        waves = (np.cos((np.arange(count) + 0.5) * math.pi / count) for count in counts)
+        shapes = [*np.ix_(*waves), *[np.ones(1)] * self.bias]
+        output = self.activation.function(sum(x * s for x, s in zip(values, shapes, strict=True)))
+        factors = [2] * self.modes + [1] * self.bias
+        return np.array([n * np.mean(output * s) for n, s in zip(factors, shapes, strict=True)])
+
+    def rows(self) -> list[tuple[str, Any]]:
+        return [(str(equation.lhs), equation) for equation in self.series(3)]
+
+
+def coupled_equations(modes: int, bias: bool = False, activation: str = "tanh") -> CoupledEquations:
+    """Return the coupled amplitude equations of eq. 22; with one mode and a bias, of eq. 17.
+
+    They hold for weights without phases, unless a small odd multiple of one wave number is plus or
+    minus another, modulo N.
+
+    >>> coupled_equations(1, bias=True).series(3)[1]
+    Eq(B, g_0*(-A_1**2*B/2 - B**3/3 + B))
+    """
+    modes = whole_number(modes, "modes", 0 if bias else 1, 20)
+    return CoupledEquations(modes, bool(bias), amplitude_equation(activation).activation)
