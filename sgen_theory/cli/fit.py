@@ -5,7 +5,7 @@ import argparse
 import sgen_theory as sg
 
 from .main import Output
-from .source import add_series_options, fit_file, refuse_overwriting
+from .source import add_series_options, check_output, fit_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> Output:
 
     if holds_model(arguments.series):
         raise sg.SgenError(f"{arguments.series} is not a series; give a CSV, text or xlsx file")
-    refuse_overwriting(arguments.output, arguments.series)
+    check_output(arguments.output, arguments.series)
     model, series = fit_file(arguments.series, arguments)
     sg.save(model, arguments.output)
     data = {"series": series, "output": arguments.output, "lags": model.lags}

@@ -5,7 +5,7 @@ import argparse
 import sgen_theory as sg
 
 from .main import Output
-from .source import add_source_arguments, open_source, refuse_overwriting
+from .source import add_source_arguments, check_output, open_source
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,8 +21,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Output:
     """Forecast."""
+    from ..core.arrays import whole_number
+    from ..forecasting.forecast import checked_level
+
+    whole_number(arguments.steps, "steps")  # before the work of a fit
+    checked_level(arguments.level)
     if arguments.output:
-        refuse_overwriting(arguments.output, arguments.file, arguments.history)
+        check_output(arguments.output, arguments.file, arguments.history)
     model, series = open_source(arguments)
     result = sg.forecast(
         model, arguments.steps, level=arguments.level, paths=arguments.paths, seed=arguments.seed

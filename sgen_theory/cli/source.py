@@ -88,7 +88,7 @@ def fit_file(path: str, arguments: argparse.Namespace) -> Source:
 def read_file(
     path: str, arguments: argparse.Namespace, quiet: bool = False
 ) -> tuple["Observations", dict[str, Any]]:
-    """Return a file's series up to its last value, and a summary, which is told unless ``quiet``."""
+    """Return a file's series up to its last value, and a summary, told unless ``quiet``."""
     import numpy as np
 
     from ..io.series import read_observations
@@ -140,9 +140,11 @@ def _lags(text: str) -> int | list[int]:
         ) from None
 
 
-def refuse_overwriting(output: str, *inputs: str | None) -> None:
-    """Refuse to write a result over the file that it comes from."""
+def check_output(output: str, *inputs: str | None) -> None:
+    """Refuse, before any work, a result's path that has no folder or is that of an input."""
     from ..core.files import as_path
 
+    if not as_path(output).parent.is_dir():
+        raise sg.SgenError(f"cannot write {output}: there is no such folder; check the path")
     if any(path and as_path(path).resolve() == as_path(output).resolve() for path in inputs):
         raise sg.SgenError(f"writing {output} would overwrite the input; name another file")

@@ -11,9 +11,9 @@ from ..theory.stationarity.integration import difference_terms
 from .filters import Smoother, filtered
 
 ORDERS = (0, 1, 2, 3, 4, 6, 9, 13, 18, 26, 40)
-# (memory, count) of the smoothers: each is cut where the weights left out are small.
+# (memory, count) of the seasonal smoothers: each is cut where the weights left out are small.
 SEASONAL_SMOOTHING = ((0.0, 1), (0.4, 3), (0.7, 5), (0.9, 7))
-MAX_SMOOTHING_WINDOW = 200
+MAX_SMOOTHING_WINDOW = 1_200
 MAX_GUESSED_PERIOD = 400
 
 
@@ -56,7 +56,7 @@ def families(differencing: Differencing, period: int, length: int, window: int) 
         if period > 1 and len(lags) <= 3
     ]
     options = [Family(None, tuple(dict.fromkeys(plain + seasonal)), differencing.constant)]
-    if differencing.order and period > 1 and not differencing.seasonal:
+    if differencing.order == 1 and period > 1 and not differencing.seasonal:
         most = max(1, min(length // (2 * period) + 1, MAX_SMOOTHING_WINDOW // period))
         lag_sets = tuple(lags for lags in plain if len(lags) <= max(4, min(period, 9)))
         for memory, count in SEASONAL_SMOOTHING[: 1 if most == 1 else None]:

@@ -15,6 +15,7 @@ from .selection import Setting
 NETWORK_MARGIN = 4.0
 STANDARD_ERRORS = 2.0
 INPUT_MARGIN = 1.5
+MAX_HANDICAP = 50.0
 SHARES = (1.0, 0.75, 0.5)
 
 
@@ -61,7 +62,9 @@ def choose(
         return Choice(leader)
     entries: list[Choice] = []
     for setting in settings:
-        if network := fit_network(setting, options, window, rng):
+        # Random units find most of what trained ones will, so they must close half of the gap.
+        behind = min((leader.merit - setting.merit) / 2, MAX_HANDICAP)
+        if network := fit_network(setting, options, window, behind, rng):
             mixtures = (
                 Choice(setting, network, s) for s in SHARES[: 1 if options.hidden else None]
             )

@@ -62,6 +62,13 @@ def is_stable(polynomial: FloatArray, radius: float = MAX_RADIUS) -> bool:
     return True
 
 
+def has_root_near_one(polynomial: FloatArray, distance: float) -> bool:
+    """Say whether a root lies within a distance of 1, by the winding number around that circle."""
+    circle = 1 + distance * np.exp(2j * np.pi * np.linspace(0, 1, 33))
+    angles = np.unwrap(np.angle(np.polynomial.polynomial.polyval(circle, polynomial)))
+    return bool(angles[-1] - angles[0] > np.pi)
+
+
 def stabilised(polynomial: FloatArray) -> FloatArray:
     """Return the polynomial with all multipliers shrunk by one factor, as little as is needed."""
     if is_stable(polynomial):

@@ -13,11 +13,12 @@ from ..model.network import Model
 from ..model.transform import BoxCox
 from .assembly import assembled
 from .candidates import guess_period
-from .contest import choose
+from .contest import Choice, choose
 from .explanation import BY_HAND, explain, explain_gaps
 from .options import Options
 from .scales import Scale, plausible_scales, rescaled
 from .selection import finalists, settings
+from .threads import one_blas_thread
 
 MIN_VALUES = 10
 MAX_FITTED_VALUES = 200_000
@@ -71,22 +72,39 @@ def fit(
     if np.nanmin(recent) == np.nanmax(recent):
         notes = [("fit", "every value is the same, so the model is that constant, without noise")]
         return linear([0], data[-1], notes=notes, **fields)
-    scales = _scales(recent, options)
-    season, source = options.period or observed.period, BY_HAND if period else "from the dates"
-    if options.seasonal_differences and (season or 1) == 1:
-        raise SgenError("seasonal_differences needs the season's length; give period")
-    guessed = season is None and not options.lags
-    if guessed:
-        season, source = guess_period(scales[-1].values), "found in the series"
-    ranked = settings(scales, options, season or 1, window, guessed and season != 1)
-    choice = choose(finalists(ranked, scales, options, window), options, window, rng)
-    notes = list(explain(choice, ranked, options, source))
+    with one_blas_thread():
+        choice, notes = _selected(observed, recent, options, window, rng)
     model = assembled(choice, **fields)
     if np.isnan(data).any():
         notes.append(("gaps", explain_gaps(observed, model)))
     if len(recent) < len(data):
         notes.append(("values", f"the last {len(recent):,} were fitted"))
     return model.replace(notes=notes)
+
+
+def _selected(
+    observed: Observations,
+    recent: FloatArray,
+    options: Options,
+    window: int,
+    rng: np.random.Generator,
+) -> tuple[Choice, list[tuple[str, str]]]:
+    """Return the fit that the held-out errors favour, and the notes that say why."""
+    scales = _scales(recent, options)
+    season, source = (
+        options.period or observed.period,
+        BY_HAND if options.period else "from the dates",
+    )
+    if options.seasonal_differences and (season or 1) == 1:
+        raise SgenError("seasonal_differences needs the season's length; give period")
+    guessed = season is None and not options.lags
+    if guessed:
+        season, source = guess_period(scales[-1].values), "found in the series"
+    elif season and window <= season == guess_period(scales[-1].values) and not options.lags:
+        _refuse_late_gap(observed, season + 1)  # rather than lose a season that is plainly there
+    ranked = settings(scales, options, season or 1, window, guessed and season != 1)
+    choice = choose(finalists(ranked, scales, options, window), options, window, rng)
+    return choice, list(explain(choice, ranked, options, source))
 
 
 def _check_values(data: FloatArray) -> None:
@@ -112,12 +130,17 @@ def _window(observed: Observations, options: Options) -> int:
             f"the series is too short: it has {count} values, and the lags and differences asked "
             f"for reach back {needed}; give a longer series or shorter lags"
         )
-    if len(gaps) and count - 1 - gaps[-1] < needed:
-        raise SgenError(
-            f"the series has a gap at {observed.place(gaps[-1])}, within the last {needed} values, "
-            "from which a forecast starts; fill the gap or end the series before it"
-        )
+    _refuse_late_gap(observed, needed)
     return int(count - 1 - gaps[-1]) if len(gaps) else count - 1
+
+
+def _refuse_late_gap(observed: Observations, lags: int) -> None:
+    if np.isnan(observed.values[-lags:]).any():
+        place = observed.place(int(np.flatnonzero(np.isnan(observed.values))[-1]))
+        raise SgenError(
+            f"the series has a gap at {place}, within the last {lags} values, from which a "
+            "forecast starts; fill the gap or end the series before it"
+        )
 
 
 def _scales(data: FloatArray, options: Options) -> list[Scale]:

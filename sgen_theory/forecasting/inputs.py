@@ -1,6 +1,8 @@
 """The rows that a network is trained on, and a quick search for the lags that it should see."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -33,14 +35,16 @@ class Sample:
         # Not evenly spaced: that would see only some phases of a cycle.
         return np.sort(np.argsort(np.arange(count) * np.sqrt(0.5) % 1)[:limit])
 
-    def problem(self, inputs: Sequence[int], shortcuts: Sequence[int]) -> Problem:
-        """Return the regression on some of the lags."""
-        ones = np.ones(len(self.target))
+    def problem(
+        self, inputs: Sequence[int], shortcuts: Sequence[int], rows: Any = slice(None)
+    ) -> Problem:
+        """Return the regression on some of the lags, in some of the rows."""
+        target = self.target[rows]
         hidden, linear = (
-            np.column_stack([*(self._columns[lag] for lag in lags), ones])
+            np.column_stack([*(self._columns[lag][rows] for lag in lags), np.ones(len(target))])
             for lags in (inputs, shortcuts)
         )
-        return Problem(hidden, linear, self.target)
+        return Problem(hidden, linear, target)
 
 
 def log_likelihood(errors: FloatArray) -> float:
@@ -58,29 +62,40 @@ def screen_inputs(
     """
     rows = sample.spread_rows(MAX_SCREENING_ROWS)
     most = min(len(rows) // 3, 60)
-    scores: dict[tuple[int, ...], float] = {}
     units = {
         size: random_units(min(12 * size, most), size + 1, rng)
-        for size in range(1, max(MAX_SCREENED_INPUTS, 1) + 1)
+        for size in range(1, MAX_SCREENED_INPUTS + 1)
     }
 
-    def score(inputs: tuple[int, ...]) -> float:
-        if inputs not in scores:
-            problem = sample.problem(inputs, sorted({*shortcuts, *inputs})).take(rows)
-            hidden = units[len(inputs)] if inputs else np.zeros((0, 1))
-            design = np.hstack([np.tanh(problem.inputs @ hidden.T), problem.linear])
-            penalties = np.full((3, design.shape[1]), 1e-6)
-            penalties[:, : len(hidden)] = [[1e-3], [0.1], [3.0]]
-            fits = ridge(design, problem.target, penalties)
-            scores[inputs] = max(map(log_likelihood, fits.held_out)) - 0.5 * len(inputs)
-        return scores[inputs]
+    @cache
+    def score(inputs: tuple[int, ...], beside: tuple[int, ...]) -> float:
+        problem = sample.problem(inputs, sorted({*beside, *inputs}), rows)
+        hidden = units[len(inputs)] if inputs else np.zeros((0, 1))
+        design = np.hstack([np.tanh(problem.inputs @ hidden.T), problem.linear])
+        penalties = np.full((3, design.shape[1]), 1e-6)
+        penalties[:, : len(hidden)] = [[1e-3], [0.1], [3.0]]
+        fits = ridge(design, problem.target, penalties)
+        return max(map(log_likelihood, fits.held_out)) - 0.5 * len(inputs)
 
-    linear = score(())
-    best = max((tuple(pool[:size]) for size in units), key=score)
-    best = max([best, *((lag,) for lag in pool)], key=score)
-    while len(best) < min(MAX_SCREENED_INPUTS, len(pool)):
-        wider = max((tuple(sorted((*best, lag))) for lag in pool if lag not in best), key=score)
-        if score(wider) < score(best) + 2:
+    with_all, alone = partial(score, beside=tuple(shortcuts)), partial(score, beside=())
+    # Lags that act only together, as in a product, are found by starting from the first few. A lag
+    # whose effect a long linear fit imitates, as with delayed feedback, is found without that fit.
+    first_few = max((tuple(pool[:size]) for size in units), key=with_all)
+    found = [
+        _widened(first_few, pool, with_all),
+        *(_widened((), pool, s) for s in (with_all, alone)),
+    ]
+    best = max(found, key=with_all)
+    return best, with_all(best) - with_all(())
+
+
+def _widened(
+    inputs: tuple[int, ...], pool: Sequence[int], score: Callable[[tuple[int, ...]], float]
+) -> tuple[int, ...]:
+    """Add the best lag in turn, for as long as that helps."""
+    while len(inputs) < min(MAX_SCREENED_INPUTS, len(pool)):
+        wider = max((tuple(sorted((*inputs, lag))) for lag in pool if lag not in inputs), key=score)
+        if inputs and score(wider) < score(inputs) + 2:
             break
-        best = wider
-    return best, score(best) - linear
+        inputs = wider
+    return inputs

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.arrays import FloatArray
 from ..core.errors import SgenError
-from .filters import is_stable, lagged, polynomial_of, stabilised
+from .filters import is_stable, lagged, polynomial_of
 from .inputs import MAX_TRAINING_ROWS, Sample, log_likelihood, screen_inputs
 from .options import Options
 from .ridge import ridge
@@ -17,9 +17,11 @@ SIZES = (1, 2, 3, 5, 8, 12)
 PENALTIES = (3.0, 0.3, 0.03)
 FOLDS = 5
 MIN_ROWS = 30
-POOL = 12
+MAX_POOL = 30
 # No network is trained unless random units gain this much log-likelihood.
-SCREENING_MARGIN = 2.0
+SCREENING_MARGIN = 3.0
+# Past this gain, small networks that fail do not end the search: a product needs several units.
+STRONG_SIGN = 40.0
 # Size and penalty are chosen on this many rows.
 MAX_SEARCH_ROWS = 3_000
 
@@ -46,9 +48,12 @@ class _Trial(NamedTuple):
 
 
 def fit_network(
-    setting: Setting, options: Options, window: int, rng: np.random.Generator
+    setting: Setting, options: Options, window: int, behind: float, rng: np.random.Generator
 ) -> Nonlinear | None:
-    """Return the best network in a setting, or ``None`` if there is no sign that one would help."""
+    """Return the best network in a setting, or ``None`` if there is no sign that one would help.
+
+    ``behind`` is the log-likelihood that such a sign must make up besides.
+    """
     smoother, series, outer = setting.linear.smoother, setting.differences, np.ones(1)
     if smoother:
         series, outer = smoother.apply(series), smoother.polynomial()
@@ -62,13 +67,14 @@ def fit_network(
             raise SgenError("the series is too short for hidden units; leave hidden unset")
         return None
     inputs, gain = screen_inputs(sample, pool, shortcuts, rng)
-    if gain < SCREENING_MARGIN and not required:
+    if gain < SCREENING_MARGIN + behind and not required:
         return None
     inputs = options.lags or inputs
-    best = _search(sample, inputs, tuple(sorted({*shortcuts, *inputs})), options, rng)
+    shortcuts = tuple(sorted({*shortcuts, *inputs}))
+    best = _search(sample, inputs, shortcuts, options, 8 if gain > STRONG_SIGN else 1, rng)
     if not options.lags:
         best = _pruned(best, sample)
-    network, held_out = _validated(best, sample, rng)
+    network, held_out = _validated(best, sample, required, rng)
 
     errors = np.full(len(series), np.nan)
     errors[sample.rows] = sample.spread * held_out
@@ -92,7 +98,8 @@ def _pool(series: FloatArray, period: int, room: int) -> tuple[int, ...]:
     """Return the lags that may be inputs: as many as the gaps leave most of the rows for."""
     known = ~np.isnan(series)
     rows, pool = known, []
-    for lag in sorted({*range(1, min(POOL, max(len(series) // 12, 1)) + 1), period}):
+    longest = max(min(len(series) // 12, 12), min(len(series) // 30, MAX_POOL), 1)
+    for lag in sorted({*range(1, longest + 1), period}):
         fewer = rows & ~np.isnan(lagged(series, [lag])[:, 0])
         if lag <= room and fewer.sum() >= 0.6 * known.sum():
             rows = fewer
@@ -103,7 +110,7 @@ def _pool(series: FloatArray, period: int, room: int) -> tuple[int, ...]:
 def _trial(
     start: Network, sample: Sample, inputs: tuple[int, ...], shortcuts: tuple[int, ...]
 ) -> _Trial:
-    problem = sample.problem(inputs, shortcuts).take(sample.spread_rows(MAX_SEARCH_ROWS))
+    problem = sample.problem(inputs, shortcuts, sample.spread_rows(MAX_SEARCH_ROWS))
     network = train(start, problem, 50)
     score = log_likelihood(linearised_leave_one_out(network, problem))
     return _Trial(score, network, inputs, shortcuts)
@@ -114,10 +121,11 @@ def _search(
     inputs: tuple[int, ...],
     shortcuts: tuple[int, ...],
     options: Options,
+    least_size: int,
     rng: np.random.Generator,
 ) -> _Trial:
     """Try ever larger networks under each penalty, until two sizes in a row bring nothing."""
-    problem = sample.problem(inputs, shortcuts).take(sample.spread_rows(MAX_SEARCH_ROWS))
+    problem = sample.problem(inputs, shortcuts, sample.spread_rows(MAX_SEARCH_ROWS))
     affordable = [size for size in SIZES if size * (len(inputs) + 2) <= len(problem.target) / 3]
     trials: list[_Trial] = []
     failures = 0
@@ -127,7 +135,7 @@ def _search(
             trial = _trial(initial(problem, size, penalty, rng), sample, inputs, shortcuts)
             trials.append(trial._replace(score=trial.score - size))
         failures = 0 if max(trial.score for trial in trials) > record + 1 else failures + 1
-        if failures == 2:
+        if failures >= 2 and size >= least_size:
             break
     return max(trials, key=lambda trial: trial.score)
 
@@ -144,8 +152,11 @@ def _pruned(best: _Trial, sample: Sample) -> _Trial:
         smaller = _trial(start, sample, inputs, shortcuts)
         return smaller if smaller.score > best.score - 2 else best
 
-    if best.shortcuts != best.inputs:
-        best = keeping(best.inputs, best.inputs)
+    full = best
+    for order in (0, 1, 2, 3, 4, 6, 9):
+        fewer = tuple(lag for lag in full.shortcuts if lag <= order or lag in full.inputs)
+        if best is full and fewer != full.shortcuts and (order == 0 or order in fewer):
+            best = keeping(full.inputs, fewer)
     for dropped in best.inputs[::-1]:
         if inputs := tuple(lag for lag in best.inputs if lag != dropped):
             best = keeping(inputs, inputs if best.shortcuts == best.inputs else best.shortcuts)
@@ -153,38 +164,53 @@ def _pruned(best: _Trial, sample: Sample) -> _Trial:
 
 
 def _validated(
-    best: _Trial, sample: Sample, rng: np.random.Generator
+    best: _Trial, sample: Sample, required: bool, rng: np.random.Generator
 ) -> tuple[Network, FloatArray]:
     """Finish training, with stable shortcuts, and cross-validate on blocks of rows."""
     whole = sample.problem(best.inputs, best.shortcuts)
     rows = sample.spread_rows(MAX_TRAINING_ROWS)
-    network, frozen = train(best.network, whole.take(rows), 200), np.zeros(0)
-    if not is_stable(polynomial_of(best.shortcuts, network.shortcut[:-1])):
-        # Bounded units can hide explosive shortcuts within the data's range, but not outside it.
-        plain = ridge(whole.linear, whole.target, np.ones((1, whole.linear.shape[1]))).weights[0]
-        frozen = _stable_weights(best.shortcuts, plain[:-1])
-        whole = Problem(
-            whole.inputs, whole.linear[:, -1:], whole.target - whole.linear[:, :-1] @ frozen
-        )
-        network = train(network._replace(shortcut=network.shortcut[-1:]), whole.take(rows), 300)
+    network = train(best.network, whole.take(rows), 200)
+    # Bounded units can hide explosive shortcuts within the data's range, but not outside it. A
+    # stiffer penalty hands that slope to the units, and in the end leaves no shortcuts at all.
+    while not is_stable(polynomial_of(best.shortcuts, network.shortcut[:-1])):
+        if network.shortcut_penalty == best.network.shortcut_penalty and not required:
+            network = _with_spare_unit(network, best)
+        stiffer = network._replace(shortcut_penalty=8 * network.shortcut_penalty)
+        if stiffer.shortcut_penalty > 1e9:
+            stiffer = stiffer._replace(shortcut=stiffer.shortcut / 2)
+        network = train(stiffer, whole.take(rows), 100)
     errors = network.errors(whole)  # rows beyond the training limit are held out already
-    # Trained weights remember the rows left out, which flatters a marginal network. So it starts
-    # afresh in each fold, unless its gain is beyond doubt and only the size of its errors is sought.
-    linear_errors = ridge(whole.linear, whole.target, np.zeros((1, whole.linear.shape[1]))).held_out
-    beyond_doubt = np.mean(
-        linearised_leave_one_out(network, whole.take(rows)) ** 2
-    ) < 0.4 * np.mean(linear_errors**2)
-    folds = np.arange(len(rows)) * (2 * FOLDS) // len(rows) % FOLDS
+    errors[rows] = _cross_validated(network, whole.take(rows), required, rng)
+    return network, errors
+
+
+def _with_spare_unit(network: Network, trial: _Trial) -> Network:
+    """Add a silent, nearly linear unit that can take over the shortcuts' slope on the inputs."""
+    slopes = network.shortcut[[trial.shortcuts.index(lag) for lag in trial.inputs]]
+    unit = np.append(0.2 * slopes / (np.linalg.norm(slopes) or 1.0), 0.0)
+    return network._replace(
+        hidden=np.vstack([network.hidden, unit]), output=np.append(network.output, 0.0)
+    )
+
+
+def _cross_validated(
+    network: Network, problem: Problem, required: bool, rng: np.random.Generator
+) -> FloatArray:
+    """Return each row's error under a network that was trained without its block of rows.
+
+    Trained weights remember the rows left out, which flatters a marginal network. So each fold
+    starts afresh, unless the network's place is beyond doubt and only its errors' size is sought.
+    """
+    count, size = len(problem.target), len(network.output)
+    linear = ridge(problem.linear, problem.target, np.zeros((1, problem.linear.shape[1])))
+    gain = log_likelihood(linearised_leave_one_out(network, problem))
+    gain -= log_likelihood(linear.held_out[0])
+    beyond_doubt = required or gain > min(0.45 * count, 20 + 3 * len(network.parameters))
+    folds = np.arange(count) * (2 * FOLDS) // count % FOLDS
+    errors = np.empty(count)
     for fold in range(FOLDS):
-        left_out = rows[folds == fold]
-        kept = whole.take(rows[folds != fold])
-        start = (
-            network if beyond_doubt else initial(kept, len(network.output), network.penalty, rng)
-        )
-        retrained = train(start, kept, 50)
-        errors[left_out] = retrained.errors(whole.take(left_out))
-    return network._replace(shortcut=np.concatenate([frozen, network.shortcut])), errors
-
-
-def _stable_weights(lags: tuple[int, ...], weights: FloatArray) -> FloatArray:
-    return -stabilised(polynomial_of(lags, weights))[list(lags)]
+        kept, left_out = problem.take(folds != fold), folds == fold
+        start = network if beyond_doubt else initial(kept, size, network.penalty, rng)
+        start = start._replace(shortcut_penalty=network.shortcut_penalty)
+        errors[left_out] = train(start, kept, 50).errors(problem.take(left_out))
+    return errors

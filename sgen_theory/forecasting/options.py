@@ -49,6 +49,8 @@ class Options(Record):
                 raise SgenError(f"penalty must be from 1e-6 to 1e12, not {brief(self.penalty)}")
         if self.drift not in (None, True, False):
             raise SgenError(f"drift must be True, False or None, not {brief(self.drift)}")
+        if self.drift and self.differences == 0 and not self.seasonal_differences:
+            raise SgenError("drift is a constant in the differences; give differences of 1 or more")
         checked.setdefault("seasonal_differences", 0)
         return checked | {"transform": _transform(self.transform)}
 

@@ -8,7 +8,7 @@ from ..core.arrays import FloatArray
 
 
 class Ridge(NamedTuple):
-    """Several fits, one a row. ``held_out`` is the residual times ``inflation``, 1/(1 - leverage)."""
+    """A fit in each row. ``held_out`` is the residual times ``inflation``, 1/(1 - leverage)."""
 
     weights: FloatArray
     held_out: FloatArray

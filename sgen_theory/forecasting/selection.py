@@ -17,13 +17,14 @@ from .autoregression import (
     shares,
 )
 from .candidates import Differencing, Family, families
+from .filters import has_root_near_one
 from .options import Options
 from .scales import Rows, Scale
 
 # The log-likelihood that a choice must gain over the plainer one.
 TRANSFORM_MARGIN = 2.0
 DRIFT_MARGIN = 0.5
-SECOND_DIFFERENCE_MARGIN = 3.0
+SECOND_DIFFERENCE_MARGIN = 1.5
 GUESSED_SEASON_MARGIN = 5.0
 SLOW_RETURN_MARGIN = 10.0
 MAX_SELECTION_VALUES = 10_000
@@ -145,13 +146,16 @@ def _differencings(options: Options, period: int) -> list[Differencing]:
 
 
 def _margin(way: Differencing, fit: Autoregression, length: int) -> float:
-    """A random walk looks a little stationary by chance, the more so the longer it is."""
+    """Return what a differencing must gain in log-likelihood over the others."""
     roots = way.order + way.seasonal
-    if roots == 0:
-        # A mean that takes longer to return to than the series lasts is a trend in disguise.
-        slow = np.polynomial.polynomial.polyval(1 + 1.5 / length, fit.polynomial) <= 0
-        return math.log(max(length / 40, 1)) + SLOW_RETURN_MARGIN * bool(slow)
-    return DRIFT_MARGIN * way.constant + SECOND_DIFFERENCE_MARGIN * (roots > 1)
+    margin = DRIFT_MARGIN * (roots > 0 and way.constant)
+    if roots > 1 or fit.smoother:
+        return margin + SECOND_DIFFERENCE_MARGIN * (roots > 1)
+    # A random walk looks a little stationary by chance, with weights that add up to nearly 1. So a
+    # fit pays, as in a Bayes factor, for how finely that sum must be tuned.
+    margin += max(-math.log(max(fit.polynomial.sum(), 1e-4)) - 1.2, 0.0 if roots else -1.0)
+    # A mean that takes about as long to return to as the series lasts is a trend in disguise.
+    return margin + SLOW_RETURN_MARGIN * has_root_near_one(fit.polynomial, min(3 / length, 0.04))
 
 
 def _is_seasonal(fit: Autoregression) -> bool:

@@ -9,7 +9,7 @@ from .ridge import ridge
 
 # A mean squared error below this counts as this: the data are standardised and rounded.
 VARIANCE_FLOOR = 1e-12
-SHORTCUT_PENALTY = 0.25
+DRAWS = 8
 
 
 class Problem(NamedTuple):
@@ -28,12 +28,13 @@ class Problem(NamedTuple):
 
 
 class Network(NamedTuple):
-    """``output . tanh(hidden @ inputs) + shortcut . linear``, and the penalty on its weights."""
+    """``output . tanh(hidden @ inputs) + shortcut . linear``, and the penalties on its weights."""
 
     hidden: FloatArray
     output: FloatArray
     shortcut: FloatArray
     penalty: float
+    shortcut_penalty: float = 1.0
 
     @property
     def parameters(self) -> FloatArray:
@@ -44,13 +45,13 @@ class Network(NamedTuple):
     def precisions(self) -> FloatArray:
         """The penalty on each parameter. The constant is free."""
         counts = [self.hidden.size + self.output.size, self.shortcut.size - 1, 1]
-        return np.repeat([self.penalty, SHORTCUT_PENALTY, 0.0], counts)
+        return np.repeat([self.penalty, self.shortcut_penalty, 0.0], counts)
 
     def with_parameters(self, values: FloatArray) -> "Network":
         """Return a network of this shape with other weights."""
         first, second = self.hidden.size, self.hidden.size + self.output.size
         hidden = values[:first].reshape(self.hidden.shape)
-        return Network(hidden, values[first:second], values[second:], self.penalty)
+        return self._replace(hidden=hidden, output=values[first:second], shortcut=values[second:])
 
     def errors(self, problem: Problem) -> FloatArray:
         """Return the target less the network's output."""
@@ -73,11 +74,15 @@ def random_units(count: int, inputs: int, rng: np.random.Generator) -> FloatArra
 
 
 def initial(problem: Problem, size: int, penalty: float, rng: np.random.Generator) -> Network:
-    """Return random hidden units with the output weights that suit them."""
-    hidden = random_units(size, problem.inputs.shape[1], rng)
-    design = np.hstack([np.tanh(problem.inputs @ hidden.T), problem.linear])
-    weights = ridge(design, problem.target, np.ones((1, design.shape[1]))).weights[0]
-    return Network(hidden, weights[:size], weights[size:], penalty)
+    """Return the best of a few draws of hidden units, each with the output weights that suit it."""
+
+    def drawn() -> Network:
+        hidden = random_units(size, problem.inputs.shape[1], rng)
+        design = np.hstack([np.tanh(problem.inputs @ hidden.T), problem.linear])
+        weights = ridge(design, problem.target, np.ones((1, design.shape[1]))).weights[0]
+        return Network(hidden, weights[:size], weights[size:], penalty)
+
+    return min((drawn() for _ in range(DRAWS)), key=lambda start: _variance(start.errors(problem)))
 
 
 def train(start: Network, problem: Problem, iterations: int) -> Network:
@@ -100,10 +105,11 @@ def train(start: Network, problem: Problem, iterations: int) -> Network:
             network = start.with_parameters(values)
             errors, jacobian = network.errors(problem), network.jacobian(problem)
             variance = _variance(errors)
+            curvature = jacobian.T @ jacobian / variance
             latest.clear()
             latest[key] = (
                 precisions * values - errors @ jacobian / variance,
-                np.diag(precisions) + jacobian.T @ jacobian / variance,
+                curvature + np.diag(precisions + 1e-13 * curvature.diagonal()),
             )
         return latest[key]
 
@@ -117,7 +123,7 @@ def train(start: Network, problem: Problem, iterations: int) -> Network:
     result = minimize(
         objective,
         start.parameters,
-        method="trust-exact",
+        method="dogleg",
         jac=lambda values: derivatives(values)[0],
         hess=lambda values: derivatives(values)[1],
         callback=stop_when_flat,

@@ -71,7 +71,7 @@ def on_grid(values: FloatArray, grid: Grid, duplicates: str = "refuse") -> Float
 
 
 def observations(series: Any, name: str = "series") -> Observations:
-    """Return a ``series`` or ``history`` argument. An index of times sets its order and its gaps."""
+    """Return a ``series`` or ``history`` argument. An index of times sets order and gaps."""
     if isinstance(series, Observations):
         return series
     if isinstance(series, str | bytes | os.PathLike):

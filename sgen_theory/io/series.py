@@ -1,6 +1,7 @@
 """Reading a series from a CSV, TSV, plain-text or xlsx file."""
 
 import numbers
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,10 +11,11 @@ from ..core.arrays import FloatArray, one_of
 from ..core.errors import SgenError, brief
 from ..core.files import FilePath, read_bytes
 from .observations import DUPLICATE_RULES, Observations, on_grid
-from .tables.axis import axis_grids, has_time, time_columns
-from .tables.cells import SEPARATORS, text_rows
+from .tables.axis import axis_grids, counts_evenly, has_time, time_columns
 from .tables.layout import Body, Column, find_body
-from .tables.numbers import MARKS, evident_mark, is_missing
+from .tables.numbers import MARKS, doubtful, evident_mark, is_missing
+from .tables.separators import SEPARATORS
+from .tables.text import text_rows
 from .tables.workbook import workbook_rows
 
 _IGNORE_TIMES = "or set the option time to 'none' to take the rows as they come"
@@ -106,10 +108,13 @@ def _choose(columns: Sequence[Column], column: Any, time: Any) -> tuple[Column, 
         return wanted, axis
     # A column that never changes, such as a station's number, only labels the rows.
     options = [c for c in options if len(set(c.cells)) > 1 or len(c.cells) < 5] or options
+    if not axis or not options:
+        # Rather than take the times for the series, refuse the values that are not quite numbers.
+        unread = [c for c in columns if c.kind == "text" and c not in axis and _has_figures(c)]
+        if unread and all(counts_evenly(column, True) for column in options):
+            return unread[-1], axis
     if not options:
-        raise SgenError(
-            f"it has times or row numbers but no column of values; the columns are {_listed(columns)}"
-        )
+        raise SgenError(f"it has times but no column of values; the columns are {_listed(columns)}")
     if len(options) > 1:
         raise SgenError(
             f"several columns could be the series: {_listed(options)}; choose one, by name or "
@@ -118,19 +123,24 @@ def _choose(columns: Sequence[Column], column: Any, time: Any) -> tuple[Column, 
     return options[0], axis
 
 
+def _has_figures(column: Column) -> bool:
+    cells = [cell for cell in column.cells[:100] if not is_missing(cell)]
+    return len(set(cells)) > 1 and all(re.search(r"\d", cell) for cell in cells)
+
+
 def _values(column: Column, body: Body, decimal: str | None, separator: str | None) -> FloatArray:
     readings = column.readings
     mark = decimal or evident_mark(readings)
-    doubtful = np.flatnonzero(np.abs(readings["."] - readings[","]) > 0)
-    if mark is None and doubtful.size:
+    unclear = np.flatnonzero(doubtful(readings))
+    if mark is None and unclear.size:
         shown = {evident_mark(c.readings) for c in body.columns if c.kind == "number"} - {None}
-        cell = column.cells[doubtful[0]]
+        cell = column.cells[unclear[0]]
         if len(shown) == 1:
             mark = shown.pop()
         elif "," in cell or separator == ";":  # semicolons come with decimal commas
             raise SgenError(
-                f"line {body.lines[doubtful[0]]} has {brief(cell)}, which may be "
-                f"{readings['.'][doubtful[0]]:g} or {readings[','][doubtful[0]]:g}; set the option "
+                f"line {body.lines[unclear[0]]} has {brief(cell)}, which may be "
+                f"{readings['.'][unclear[0]]:g} or {readings[','][unclear[0]]:g}; set the option "
                 "decimal to '.' or ','"
             )
     values = readings[mark or "."]

@@ -55,7 +55,7 @@ def number_grid(times: FloatArray) -> Grid:
 
 
 def date_grid(dates: "pd.DatetimeIndex") -> Grid:
-    """Return the grid of dates. Months count as equal, and weekends are no gaps if all are absent."""
+    """Return the grid of dates. Months count as equal, and weekends that are all absent as none."""
     local = dates.tz_localize(None)
     if dates.tz is not None and len(np.unique(local.time)) == 1:
         dates = local  # days stay days when the clocks change
@@ -71,7 +71,7 @@ def date_grid(dates: "pd.DatetimeIndex") -> Grid:
         period = 12 // round(step) if step in (1, 2, 3, 4, 6) else None
         return Grid(places, Timeline(last, _counted(step, _month_anchor(local))), period)
     days = local.to_numpy().astype("datetime64[D]")
-    weekdays_only = local.dayofweek.max() < 5 and spacings.min() == _DAY
+    weekdays_only = local.day_of_week.max() < 5 and spacings.min() == _DAY
     if weekdays_only and (days.max() - days.min()).astype(int) >= 7:
         places, _ = _even_places(np.busday_count(days.min(), days).astype(float), dates)
         return Grid(places, Timeline(last, "B"), 5)
@@ -100,7 +100,7 @@ def times_at(timeline: Timeline, offsets: Any) -> NDArray[Any]:
 
     try:
         start, stride = pd.Timestamp(last).tz_localize(None), pd.tseries.frequencies.to_offset(step)
-        if stride.name == "MS" and start.day != 1:
+        if isinstance(stride, pd.offsets.MonthBegin) and start.day != 1:
             stride = pd.DateOffset(months=stride.n)
         return np.asarray(pd.DatetimeIndex([start + int(k) * stride for k in offsets]).to_numpy())
     except (ValueError, TypeError, OverflowError, NotImplementedError):
@@ -130,7 +130,8 @@ def _even_places(
         counts = np.round(spacings / spacings[single].mean()) if single.any() else spacings
         places = np.concatenate([[0], np.cumsum(counts)])
         step = (distinct[-1] - distinct[0]) / places[-1]
-        misses = np.abs((distinct - distinct[0]) / step - places)
+        drift = (distinct - distinct[0]) / step - places
+        misses = np.abs(np.concatenate([drift, np.diff(drift)]))
 
     def between(index: Any) -> str:
         return f"{shown[first[index]]} and {shown[first[index + 1]]}".replace(" 00:00:00", "")

@@ -36,9 +36,8 @@ def fan_chart(result: Forecast, ax: Axes, past: int | None = None, **options: An
                 ahead, lower, upper, color=COLOURS["light"], alpha=0.3, lw=0, label=label
             )
             label = "_"
-        ax.plot(
-            ahead, joined(result.mean), **{"color": COLOURS["theory"], "label": "mean"} | options
-        )
+        style: dict[str, Any] = {"color": COLOURS["theory"], "label": "mean"} | options
+        ax.plot(ahead, joined(result.mean), **style)
     ax.plot(ahead, joined(result.path), "--", color=COLOURS["simulation"], label="noise-free path")
     ax.set_xlabel("steps ahead" if result.timeline is None else "time")
     ax.set_ylabel(result.name or "value", parse_math=False)

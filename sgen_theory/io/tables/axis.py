@@ -21,10 +21,12 @@ _ROLES = {
     "day": "day|tag|jour|día|dia|dag|doy",
     "hour": "hour|hr|stunde|heure|hora",
     "minute": "minute",
-    "time": "time|t|date|datetime|timestamp|epoch|period|ds|datum|zeit|fecha|temps|yearmonth|weekday",
+    "time": "time|t|date|datetime|timestamp|epoch|period|ds|datum|zeit|fecha|temps|yearmonth",
+    "weekday": "weekday|dayofweek|dow",
     "row": r"index|idx|id|i|n|no|nr|#|row|rownames?|obs|observation|step|sample|x|unnamed: ?\d+",
 }
 _PARTS = ("quarter", "month", "week", "day", "hour", "minute")
+_CYCLES = (*_PARTS, "weekday")
 _SERIAL_DAY_ZERO = "1899-12-30"
 
 
@@ -57,12 +59,11 @@ def time_columns(
     values = [column for column in columns if column.kind == "number"]
     dated = [column for column in columns if column.kind in ("date", "clock")]
     named = [column for column in values if role(column) not in (None, "row")]
-    if len(named) == len(values):  # a column named "time" may be of durations
-        named = [column for column in named if _is_ordered(numbers_of(column))]
+    named = [column for column in named if not _holds_durations(column, len(named) == len(values))]
     calendar = _calendar([c for c in columns if c.kind in ("number", "text") and c is not wanted])
     certain = [*dated, *named, *calendar]
     rest = [column for column in values if column not in certain and column is not wanted]
-    counters = [c for c in rest if _counts(c, leading=not certain and c is values[0])]
+    counters = [c for c in rest if counts_evenly(c, leading=not certain and c is values[0])]
     if wanted is None and len(counters) == len(rest):  # the values themselves rise evenly
         spare = [column for column in counters if role(column) != "row" or column is values[-1]]
         if spare and not (role(spare[-1]) == "row" and _is_row_numbers(numbers_of(spare[-1]))):
@@ -75,10 +76,10 @@ def time_columns(
         return [dates[0], *(clocks + hours)[: repeats and ":" not in dates[0].cells[0]]], excluded
     if calendar or clocks:
         return calendar or clocks[:1], excluded
-    labels = [c for c in columns[:1] if c.kind == "text" and not certain and _counts(c, True)]
+    labels = [c for c in columns[:1] if c.kind == "text" and not certain and counts_evenly(c, True)]
     years = [column for column in counters if look_like_years(_known(column))]
     # Months or hours that start again and again only label the rows.
-    running = [c for c in named if role(c) not in _PARTS or not _is_cyclic(_known(c))]
+    running = [c for c in named if role(c) not in _CYCLES or not _is_cyclic(_known(c))]
     return (running or years or counters or labels)[:1], excluded
 
 
@@ -86,7 +87,7 @@ def axis_grids(axis: Sequence[Column], rows: Sequence[int], dayfirst: bool | Non
     """Return the grid that the time columns make in some rows; several if dates are ambiguous."""
     first, cells = axis[0], [axis[0].cells[row] for row in rows]
     if first.kind == "clock":
-        clock = pd.to_datetime(pd.Series(cells), format="mixed", errors="coerce")
+        clock = pd.to_datetime(pd.Series(cells), format="mixed", errors="coerce", utc=True)
         seconds = _complete((clock - clock.dt.normalize()).dt.total_seconds().to_numpy(), cells)
         return [number_grid(np.unwrap(seconds, period=86_400))._replace(timeline=None)]
     if first.kind == "date":
@@ -116,6 +117,13 @@ def _is_ordered(numbers: FloatArray) -> bool:
     return bool((numbers[1:] >= numbers[:-1]).all() or (numbers[1:] <= numbers[:-1]).all())
 
 
+def _holds_durations(column: Column, alone: bool) -> bool:
+    """Say whether a column that is named like a time is a measurement instead."""
+    if _is_ordered(numbers_of(column)) or counts_evenly(column, False):
+        return False
+    return alone or (role(column) == "time" and not look_like_years(_known(column)))
+
+
 def _is_cyclic(numbers: FloatArray) -> bool:
     return (
         not _is_ordered(numbers)
@@ -128,7 +136,7 @@ def _is_row_numbers(numbers: FloatArray) -> bool:
     return bool(numbers[0] in (0, 1) and (numbers == numbers[0] + np.arange(len(numbers))).all())
 
 
-def _counts(column: Column, leading: bool) -> bool:
+def counts_evenly(column: Column, leading: bool) -> bool:
     """Say whether a column steps evenly, as times do and as values that merely rise do not."""
     numbers = _known(column)
     if len(numbers) < max(0.8 * len(column.cells), 2):
@@ -143,7 +151,11 @@ def _counts(column: Column, leading: bool) -> bool:
     unnamed = not column.names or role(column) == "row"
     timelike = coded is not None or look_like_years(numbers) or role(column) == "row"
     if not _is_ordered(numbers):
-        return (timelike or (unnamed and leading)) and grid.filled > 0.9 and len(numbers) >= 8
+        return (
+            (timelike or role(column) is not None or (unnamed and leading))
+            and grid.filled > 0.9
+            and len(numbers) >= 8
+        )
     single = np.mean(np.abs(np.diff(grid.places)) <= 1)
     is_even = single >= (0.6 if unnamed or timelike else 0.9)
     if not leading:
@@ -224,9 +236,8 @@ def _coded_dates(numbers: FloatArray, column: Column) -> Grid | None:
             codes, layout = numbers, "%Y%m%d"
         elif 1000_01 <= low <= high < 2300_00:
             codes = numbers
-        elif 367 < low <= high < 80_000 and re.search("dat", " ".join(column.names).lower()):
-            if not look_like_years(numbers):
-                return date_grid(pd.to_datetime(numbers, unit="D", origin=_SERIAL_DAY_ZERO))
+        elif 3000 < low <= high < 80_000 and re.search("dat|month", str(column.names).lower()):
+            return date_grid(pd.to_datetime(numbers, unit="D", origin=_SERIAL_DAY_ZERO))
     elif look_like_years(numbers) and int(high) > int(low):
         hundredths = np.round(numbers % 1 * 100, 6)
         if set(hundredths) == {10, 20, 30, 40}:

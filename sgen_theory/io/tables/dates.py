@@ -37,7 +37,7 @@ _MONTH_NAMES = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa
 # Spellings that pandas does not read, and what it reads instead.
 _RESPELLINGS = (
     (r"^(\d{4})[-/ :]?Q0?([1-4])$", lambda m: f"{m[1]}-{3 * int(m[2]) - 2:02}"),
-    (r"^Q?([1-4])Q?[-/ ]?(?<=[Q])[-/ ]?(\d{4})$", lambda m: f"{m[2]}-{3 * int(m[1]) - 2:02}"),
+    (r"^([1-4])Q[-/ ]?(\d{4})$", lambda m: f"{m[2]}-{3 * int(m[1]) - 2:02}"),
     (r"^Q([1-4])[-/ ]?(\d{4})$", lambda m: f"{m[2]}-{3 * int(m[1]) - 2:02}"),
     (r"^(\d{4})[-/ :]?M(\d\d?)$", r"\1-\2"),
     (r"^(\d{4})[-/ :]?W(\d\d?)$", r"\1-W\2-1"),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.arrays import FloatArray
 
@@ -72,13 +73,18 @@ def readings(cells: Sequence[str]) -> dict[str, FloatArray]:
     return {".": by_point, ",": np.array([number(cell, ",") for cell in cells], dtype=float)}
 
 
+def doubtful(values: dict[str, FloatArray]) -> NDArray[np.bool_]:
+    """Say which cells are numbers under both decimal marks, and different ones."""
+    return (values["."] < values[","]) | (values["."] > values[","])
+
+
 def evident_mark(values: dict[str, FloatArray]) -> str | None:
     """Return the decimal mark that a column's own cells show, if they do."""
     counts = {mark: int(np.sum(~np.isnan(values[mark]))) for mark in MARKS}
     if counts["."] != counts[","]:
         return max(counts, key=lambda mark: counts[mark])
     # Every marked cell is like 1,234. Among whole numbers such as 871 it is one of them.
-    differ = np.abs(values["."] - values[","]) > 0
+    differ = doubtful(values)
     whole = np.abs(values["."][values["."] == values[","]])
     if differ.sum() >= 2 and len(whole) >= 2 and whole.max() < 1000:
         mark = max(MARKS, key=lambda mark: np.abs(values[mark][differ]).max())

@@ -1,0 +1,32 @@
+"""One BLAS thread while a fit runs."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+_lock = threading.Lock()
+_limit = ExitStack()
+_running = 0
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Limit BLAS until the last of any concurrent fits ends, and then restore its setting.
+
+    The matrices are too small to gain from more threads, and their number changes the rounding.
+    """
+    import scipy.linalg  # noqa: F401  # SciPy's own BLAS can be limited only once it is loaded
+    from threadpoolctl import threadpool_limits
+
+    global _running
+    with _lock:
+        if not _running:
+            _limit.enter_context(threadpool_limits(1, "blas"))
+        _running += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _running -= 1
+            if not _running:
+                _limit.close()
