@@ -1,0 +1,57 @@
+"""Noise-free runs on the network's scale, kept whole: a window of N values, then the path."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..core.arrays import FloatArray
+from ..model.network import Model
+from .engine import advance, plan_for
+
+EPSILON = float(np.finfo(float).eps)
+# Values this small count as zero: little further down, float64 loses digits.
+VANISHED = 1e-200
+_SAMPLED_VALUES = 2**20
+
+
+def run_from(model: Model, before: FloatArray, steps: int) -> FloatArray:
+    """Return the last N values of ``before`` and the next ``steps``. An overflow stays in it."""
+    run = np.zeros(model.lags + steps)
+    run[: model.lags] = before[-model.lags :]
+    advance(plan_for(model), run)
+    return run
+
+
+def lagged(run: FloatArray, lags: int) -> FloatArray:
+    """Return a view with a row for each step of a run: that step's inputs, lag 1 first."""
+    return sliding_window_view(run[:-1], lags)[:, ::-1]
+
+
+def some_steps(model: Model, run: FloatArray, count: int = 64) -> FloatArray:
+    """Return the inputs of a run's last steps and of some earlier ones, within bounded memory."""
+    rows = lagged(run, model.lags)
+    half = min(len(rows), max(2, min(count, _SAMPLED_VALUES // model.lags) // 2))
+    # Multiples of the golden ratio keep in step with no period.
+    spread = (np.arange(half) * 0.6180339887498949 % 1 * len(rows)).astype(int)
+    return np.concatenate([rows[spread], rows[-half:]])
+
+
+def round_off(model: Model, run: FloatArray) -> float:
+    """Return about the largest rounding error of one step of a run, cancellation included."""
+    inputs = some_steps(model, run, 16)
+    size = np.abs(inputs)
+    error = size * abs(model.gain_value)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for layer, sums in zip(model.stack, model.unit_inputs(inputs), strict=True):
+            error = error @ np.abs(layer.matrix.T) + np.abs(layer.bias.values)
+            error *= np.abs(layer.activation.derivative(sums))
+            error += np.abs(layer.activation.function(sums))
+        total = size @ np.abs(model.shortcut_values) + (error[:, 0] if model.stack else 0.0)
+    return EPSILON * float(total.max()) + VANISHED
+
+
+def before_underflow(run: FloatArray, lags: int) -> FloatArray:
+    """Return a run without its end if that fades away to zero, as no exact path does."""
+    size = np.abs(run)
+    if size[-lags:].max() > VANISHED or not ((size > 0) & (size <= VANISHED)).any():
+        return run
+    return run[: max(len(run) - int((size[::-1] > VANISHED).argmax()), lags + 1)]
