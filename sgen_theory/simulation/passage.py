@@ -5,21 +5,21 @@ from dataclasses import field
 from typing import Any
 
 from ..core.arrays import FloatArray, Seed, one_of, seed_sequence, whole_number
-from ..core.errors import SgenError
+from ..core.errors import SgenError, brief
 from ..core.records import Record
 from ..measure.windows import positive
 from ..model.network import Model, checked_model
 from ..model.noise import Noise, checked_noise
 from .passages.basins import Basins
-from .passages.choice import choose_ends
+from .passages.choice import Attractors
 from .passages.confinement import confining_interval
 from .passages.direct import FEWEST_TRIALS, Trials, direct, trials_for
 from .passages.effort import Effort, Estimate
 from .passages.events import define_event
-from .passages.splitting import plan_splitting, split, splitting_seconds
+from .passages.routes import Routes
 from .passages.updates import Parallel, Sequential
 from .passages.walk import Course, Unsplittable
-from .workers import Workers, progress_bar, worker_count
+from .workers import Workers, is_client, progress_bar, worker_count
 
 MAX_PASSAGE_LAGS = 20_000
 SMALLEST_RTOL = 1e-3
@@ -68,6 +68,7 @@ def simulate_passage_time(
     budget: float = 120,
     update: str = "sequential",
     workers: Workers = None,
+    client: Any = None,
     progress: bool | None = None,
 ) -> MeasuredPassage:
     """Measure the mean first passage time between two attractors (Priel & Kanter, section 5).
@@ -80,7 +81,7 @@ def simulate_passage_time(
     The work goes on until the standard error is ``rtol`` of the mean. ``method`` is ``"direct"``,
     ``"splitting"``, or whichever is cheaper. ``max_steps`` caps each direct trial. ``budget`` caps
     the work, in nominal CPU seconds that are counted from the steps taken: a seed thus fixes the
-    result for any ``workers``, which may be a Dask client. ``update="parallel"`` is eq. 34.
+    result for any ``workers`` or Dask ``client``. ``update="parallel"`` is eq. 34.
 
     >>> import sgen_theory as sg
     >>> found = simulate_passage_time(sg.perceptron([2]), sg.Gaussian(0.3), "separatrix", seed=0)
@@ -93,6 +94,9 @@ def simulate_passage_time(
     one_of(method, "method", ("auto", "direct", "splitting"))
     one_of(update, "update", ("sequential", "parallel"))
     rtol, budget, root = positive(rtol, "rtol"), positive(budget, "budget"), seed_sequence(seed)
+    if client is not None and not is_client(client):
+        raise SgenError(f"client must be a distributed.Client, not {brief(client)}")
+    workers = workers if client is None else client
     worker_count(workers)
     if not SMALLEST_RTOL <= rtol <= 1:
         raise SgenError(f"rtol must be from {SMALLEST_RTOL} to 1, not {rtol:g}")
@@ -101,27 +105,27 @@ def simulate_passage_time(
         raise SgenError("max_steps caps direct trials, and splitting has none; use budget instead")
 
     rule = Sequential(model) if update == "sequential" else Parallel(model)
-    first, second, others = choose_ends(rule, start, target)
-    basins = Basins(rule, first, second)
-    course = Course(basins, define_event(event, basins, noise), noise)
+    ends = Attractors(rule, start, target)
+    basins = Basins(rule, ends.start, ends.target)
+    kind, course = event, Course(basins, define_event(event, basins, noise), noise)
+    if event == "separatrix" and course.event.ignores_sign and ends.others(ignore_sign=True):
+        # At a third attractor both amplitudes are small, and either may be the larger.
+        kind, course = "basin", Course(basins, define_event("basin", basins, noise), noise)
     if obstacle := _obstacle(course):
         found, used, notes = Estimate(math.inf, 0.0, math.inf, 0, 1.0), "confinement", [obstacle]
     else:
         with progress_bar(100, progress, "passage time", "%") as bar:
             effort = Effort(budget, root, workers, bar)
-            found, used, notes = _measure(course, effort, rtol, cap, method)
+            found, used, notes = _measure(course, kind, ends, effort, rtol, cap, method)
             bar.update(100 - bar.n)
         notes += _caveats(found, rtol, cap)
-    others = [end for end in others if not (basins.mirror and basins.mirror.matches(end))]
-    if used == "splitting" and others:
-        notes.append(f"detours through {len(others)} other attractor(s) are not counted")
     return MeasuredPassage(
         **found._asdict(),
         method=used,
         event=event,
         definition=course.event.definition,
-        start=first.describe(rule),
-        target=second.describe(rule),
+        start=ends.start.describe(rule),
+        target=ends.target.describe(rule),
         note="; ".join(notes) or None,
     )
 
@@ -137,7 +141,13 @@ def _obstacle(course: Course) -> str | None:
 
 
 def _measure(
-    course: Course, effort: Effort, rtol: float, cap: float, method: str
+    course: Course,
+    event: str,
+    ends: Attractors,
+    effort: Effort,
+    rtol: float,
+    cap: float,
+    method: str,
 ) -> tuple[Estimate, str, list[str]]:
     """Return the estimate, the method that gave it, and what is to be said of that method."""
     trial_seconds = None if method == "splitting" else _probe(course, effort, cap)
@@ -146,14 +156,14 @@ def _measure(
     if method == "direct" or cap < math.inf or cheap:
         return direct(course, effort, rtol, cap, trial_seconds), "direct", []
     try:
-        plan = plan_splitting(course, effort)
-        trial_seconds = trial_seconds or plan.steps * course.step_seconds
+        routes = Routes(course, event, ends.others(course.event.ignores_sign), effort)
+        trial_seconds = trial_seconds or routes.steps * course.step_seconds
         # Waiting assumes less than splitting does, so it is preferred at up to twice the cost.
-        worthwhile = min(max(2 * splitting_seconds(plan, rtol), CHEAP_SECONDS), effort.left / 2)
-        too_dear = splitting_seconds(plan, 1) > effort.left > 2 * FEWEST_TRIALS * trial_seconds
+        worthwhile = min(max(2 * routes.seconds(rtol), CHEAP_SECONDS), effort.left / 2)
+        too_dear = routes.seconds(1) > effort.left > 2 * FEWEST_TRIALS * trial_seconds
         if method == "auto" and (trial_seconds * trials_for(rtol) <= worthwhile or too_dear):
             return direct(course, effort, rtol, cap, trial_seconds), "direct", []
-        return split(plan, effort, rtol), "splitting", [f"by {plan.name}"]
+        return routes.measure(effort, rtol), "splitting", [routes.description]
     except Unsplittable as reason:
         if method == "splitting":
             raise SgenError(f'splitting fails here: {reason}; try method="auto"') from None

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,33 +24,52 @@ def is_odd(model: Model) -> bool:
     return all(layer.activation.odd and not layer.bias.values.any() for layer in model.stack)
 
 
-def choose_ends(update: Update, start: Any, target: Any) -> tuple[End, End, list[End]]:
-    """Return the start, the target, and the other attractors that were met on the way.
+class Attractors:
+    """The ``start`` and the ``target``. One that is not given is the earliest among those left."""
 
-    An end that is not given is the attractor with the earliest onset, among those left.
-    """
-    patterns = _patterns(update)
-    first = None if start is None else _given(update, start, "start", patterns)
-    second = None if target is None else _given(update, target, "target", patterns)
-    if first and second:
-        if first.matches(second):
+    def __init__(self, update: Update, start: Any, target: Any) -> None:
+        self.update, self.patterns = update, _patterns(update)
+        first = None if start is None else _given(update, start, "start", self.patterns)
+        second = None if target is None else _given(update, target, "target", self.patterns)
+        if first and second and first.matches(second):
             raise SgenError(
                 f"start and target lead to the same attractor, {first.describe(update)}; "
                 "give histories in different basins"
             )
-        return first, second, []
-    given = first or second
-    rest = [end for end in _survey(update, patterns) if not (given and given.matches(end))]
-    if len(rest) < (1 if given else 2):
-        only = given or (rest[0] if rest else None)
-        found = f"only one attractor, {only.describe(update)}" if only else "no attractor"
-        raise SgenError(
-            f"noise-free runs found {found}, and a passage needs two; raise the gain, or give "
-            "start= and target= if you know of others"
-        )
-    first = first or rest.pop(0)
-    second = second or rest.pop(0)
-    return first, second, rest
+        self.start, self.target = (first, second) if first and second else self._fill(first, second)
+
+    @cached_property
+    def found(self) -> list[End]:
+        """The attractors that runs from many histories lead to, earliest onset first."""
+        return _survey(self.update, self.patterns)
+
+    def others(self, ignore_sign: bool) -> list[End]:
+        """Return the attractors besides the two ends; of mirror images, optionally only one."""
+        kept = [self.start, self.target]
+        for end in self.found:
+            same = (end, end.mirrored()) if ignore_sign and is_odd(self.update.model) else (end,)
+            if not any(one.matches(other) for one in same for other in kept):
+                kept.append(end)
+        return kept[2:]
+
+    def _fill(self, first: End | None, second: End | None) -> tuple[End, End]:
+        given = first or second
+        rest = [end for end in self.found if not (given and given.matches(end))]
+        if len(rest) < (1 if given else 2):
+            only = given or (rest[0] if rest else None)
+            seen = f"only one attractor, {only.describe(self.update)}" if only else "no attractor"
+            raise SgenError(
+                f"noise-free runs found {seen}, and a passage needs two; raise the gain, or give "
+                "start= and target= if you know of others"
+            )
+        if first is None:
+            first = rest[0] if second is None or rest[0] is self.found[0] else _rival(second, rest)
+        return first, second or _rival(first, [end for end in rest if end is not first])
+
+
+def _rival(end: End, others: list[End]) -> End:
+    """Return the earliest of the others, but the mirror image only if there is nothing else."""
+    return min(others, key=end.mirrored().matches)
 
 
 def _patterns(update: Update) -> FloatArray:

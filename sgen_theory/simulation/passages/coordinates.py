@@ -19,7 +19,8 @@ from .updates import Sequential, Update, at_states
 CLOUD_POINTS = 48
 
 
-def _fourier(block: FloatArray, window: int, frequency: float, squared: bool) -> FloatArray:
+def windowed(block: FloatArray, window: int, frequency: float, squared: bool) -> FloatArray:
+    """Return each window's Fourier mean, or its squared size."""
     out = np.empty((len(block) - window + 1, block.shape[1]))
     sliding_fourier(block, window, frequency, squared, out)
     return out
@@ -45,7 +46,7 @@ class Mean:
         return cls(start.mean, target.mean, _ramp(update))
 
     def margin(self, block: FloatArray, window: int) -> FloatArray:
-        means = _fourier(block, window, 0.0, False)
+        means = windowed(block, window, 0.0, False)
         means -= self.level
         means *= 2 / (self.level - self.origin)
         return means
@@ -85,7 +86,7 @@ class Modes:
 
     def shares(self, block: FloatArray, window: int, which: int) -> FloatArray:
         """Return p1 or p2."""
-        powers = _fourier(block, window, self.frequencies[which], True)
+        powers = windowed(block, window, self.frequencies[which], True)
         powers *= 1 / self.powers[which]
         return powers
 
@@ -111,7 +112,7 @@ def _own_line(end: End, other: End) -> tuple[float, float]:
     """Return the frequency at which an attractor most exceeds the other, and its power there."""
 
     def power(states: FloatArray, frequency: float) -> float:
-        return float(at_states(lambda b, n: _fourier(b, n, frequency, True), states).mean())
+        return float(at_states(lambda b, n: windowed(b, n, frequency, True), states).mean())
 
     lines = end.lines or (0.0,)
     best = max(lines, key=lambda line: power(end.states, line) - power(other.states, line))

@@ -31,6 +31,11 @@ class Event:
     confirmed: bool = False
     gate: float = 0.0
 
+    @property
+    def ignores_sign(self) -> bool:
+        """Say whether the target's mirror image counts as the target."""
+        return isinstance(self.coordinate, Modes) and not self.confirmed
+
 
 def define_event(name: str, basins: Basins, noise: Noise) -> Event:
     """Return the event ``"switch"``, ``"separatrix"`` or ``"basin"`` between two attractors."""
@@ -96,6 +101,8 @@ def _between_modes(name: str, basins: Basins, modes: Modes) -> Event | None:
         return None
     if min(modes.frequencies) > 0 and np.isclose(*modes.powers, rtol=1e-4, atol=0):
         return Event(modes.replace(offset=0.0), f"r2 >= r1, {_amplitudes(modes)}")
+    if basins.update.size < 16:  # so few values are not summed up by two amplitudes
+        return None
     first = np.linspace(0.1, 1.6, 16)
     start, target = (end.states[np.arange(16) % len(end.states)] for end in basins.ends)
     second = _bisect(

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import FloatArray
-from .walk import Course, Unsplittable, Walker
+from .walk import FEW_STRAYS, Course, Stopover, TooFar, Unsplittable, Walker
 
 PILOT_PATHS = 128
 LEVEL_CHANCE = 0.3
@@ -54,16 +54,19 @@ class ForwardFlux:
         plan = cls(course, plan.stride, float(floor), (float(first),))
         before = walker.seconds
         states, places, time, chance = plan._excursions(walker, PILOT_PATHS)
-        seconds, variance, visited = walker.seconds - before, 1.0, []
+        seconds, variance, strays = walker.seconds - before, 1.0, []
         while plan.levels[-1] < math.inf:
-            if len(plan.levels) > MOST_LEVELS:
-                raise Unsplittable(f"the target is more than {time / chance:.0e} steps away")
             if not len(states):
-                raise Unsplittable("no path gets any nearer to the target")
+                raise TooFar("no path gets any nearer to the target")
+            walker.require_within_reach(len(plan.levels), MOST_LEVELS, time / chance)
             states, places = _resample(walker, states, places, np.ones(len(states)), PILOT_PATHS)
-            visited.append(states[np.isfinite(places)][:: PILOT_PATHS // 8])
+            strays.append(walker.strays(states[np.isfinite(places)][:: PILOT_PATHS // 16]))
+            if 2 * strays[-1].sum() > max(len(strays[-1]), 8):
+                raise Stopover(float(strays[-1].mean()))
             peaks = plan._peaks(walker, states.copy(), places)
             level = float(np.quantile(peaks, 1 - LEVEL_CHANCE, method="higher"))
+            if level <= plan.levels[-1]:
+                raise TooFar("no path gets any nearer to the target")
             plan = cls(course, plan.stride, plan.floor, (*plan.levels, level))
             before = walker.seconds
             states, places, weights, wait = plan._climb(
@@ -72,7 +75,8 @@ class ForwardFlux:
             share = max(float(weights.sum()), 1.0) / PILOT_PATHS
             time, chance = time + chance * wait, chance * share
             seconds, variance = seconds + walker.seconds - before, variance + 2.5 * (1 / share - 1)
-        walker.require_no_stopover(np.vstack(visited))
+        if np.concatenate(strays).mean() > FEW_STRAYS:
+            raise Stopover(float(np.concatenate(strays).mean()))
         figures = time / chance, seconds / PILOT_PATHS, max(variance, 1.0)
         return cls(course, plan.stride, plan.floor, plan.levels, *figures)
 
@@ -92,7 +96,7 @@ class ForwardFlux:
         return math.ceil(relaxations * self.course.basins.relaxation / self.stride)
 
     def _move(self, walker: Walker, states: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Take one stride in place. Return the progress, infinite after a passage, and the steps."""
+        """Take a stride in place. Return the progress, infinite on passing, and the steps."""
         hits = walker.walk(states, self.stride)
         places = np.where(hits > 0, math.inf, self.course.event.coordinate.progress(states))
         return places, np.where(hits > 0, hits, float(self.stride))
@@ -105,7 +109,7 @@ class ForwardFlux:
     def _excursions(
         self, walker: Walker, paths: int
     ) -> tuple[FloatArray, FloatArray, float, float]:
-        """Return the states at first crossings, their progress, the time waited, and their number."""
+        """Return the states at first crossings, their progress, the time waited, and how many."""
         states = walker.starts(max(32, paths // 128 * 32))
         self._settle(walker, states)
         waiting = np.ones(len(states), bool)

@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .direct import MOST_VALUES, lower_limit
-from .effort import Effort, Estimate
+from .direct import MOST_VALUES
+from .effort import Effort
 from .flux import ForwardFlux
 from .subset import Subsets, normals_needed
 from .updates import Sequential
@@ -28,14 +28,14 @@ REPLICA_VARIANCE = 0.3
 LARGEST_ERROR = 0.35
 
 
-def plan_splitting(course: Course, effort: Effort) -> Plan:
+def plan_splitting(course: Course, effort: Effort, horizon: float) -> Plan:
     """Run the pilot, on at most a third of the budget, or raise ``Unsplittable``."""
     basins, noise = course.basins, course.noise
     sudden = basins.relaxation <= FEW_KICKS or not noise.exponential_moments
     in_noise = sudden and isinstance(basins.update, Sequential) and normals_needed(noise)
     if not in_noise and not noise.exponential_moments:
         raise Unsplittable("heavy-tailed noise escapes by single jumps, which levels do not see")
-    walker = Walker(course, effort.root.spawn(1)[0], effort.left / 3)
+    walker = Walker(course, effort.root.spawn(1)[0], effort.left / 3, horizon)
     try:
         return (Subsets if in_noise else ForwardFlux).pilot(walker)
     finally:
@@ -47,15 +47,20 @@ def splitting_seconds(plan: Plan, rtol: float) -> float:
     return REPLICAS * _paths(plan, rtol, math.inf) * plan.seconds
 
 
-def split(plan: Plan, effort: Effort, rtol: float) -> Estimate:
-    """Add replicas until the error is small enough, or the budget is spent."""
+def split(plan: Plan, effort: Effort, rtol: float, seconds: float) -> tuple[float, float, int]:
+    """Add replicas until the error is small enough, or the seconds are spent.
+
+    Return the mean time, its relative error and the number of replicas.
+    """
+    stop = effort.spent + seconds
     most = min(MOST_VALUES / plan.values, REPLICA_SECONDS / plan.seconds)
-    paths = _paths(plan, rtol, min(most, effort.left / (REPLICAS * plan.seconds)))
+    paths = _paths(plan, rtol, min(most, seconds / (REPLICAS * plan.seconds)))
     each, count, results = paths * plan.seconds, REPLICAS, []
-    if effort.left < FEWEST_REPLICAS * each:
-        raise Unsplittable(f"the budget is too small for it; it needs {REPLICAS * each:.0g} s")
-    effort.expect(splitting_seconds(plan, rtol))
-    while count := int(min(count, effort.left / each)):
+    if seconds < FEWEST_REPLICAS * each:
+        raise Unsplittable(
+            f"the budget is too small for it; it needs about {math.ceil(REPLICAS * each)} s"
+        )
+    while count := int(min(count, max(stop - effort.spent, 0) / each)):
         before = effort.spent
         results += effort.run(partial(_replica, plan), [paths] * count, count * each)
         each = (effort.spent - before) / count
@@ -73,8 +78,7 @@ def split(plan: Plan, effort: Effort, rtol: float) -> Estimate:
         effort.expect(len(results) * (1.1 * shortfall - 1) * each)
     if error > LARGEST_ERROR:
         raise Unsplittable("its replicas scatter too widely for the budget")
-    steps = float(times.mean() / passages.mean())
-    return Estimate(steps, error * steps, lower_limit(steps, error * steps), len(results))
+    return float(times.mean() / passages.mean()), error, len(results)
 
 
 def _paths(plan: Plan, rtol: float, most: float) -> int:

@@ -3,27 +3,31 @@
 Where one step can bring a kick of several standard deviations, restarting paths from a level
 never draws it. Here a particle is the whole noise of a short path, as standard normal numbers.
 Those that come nearest to the target are copied, and moved by small random changes that keep the
-normal law. Level by level this gives the chance of a first passage in a stretch of steps that
-follows a ``lead``, by which time the rate of passages is steady.
+normal law. Level by level this gives the chance of a passage anywhere in the path. Those that come
+after a ``lead``, by which time passages have reached their steady rate, give that rate.
 """
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.arrays import FloatArray
 from ...model.noise import Gaussian, Noise, Resampled, StudentT, Uniform
+from .coordinates import windowed
 from .updates import at_states
-from .walk import BLOCK_VALUES, Course, Unsplittable, Walker
+from .walk import BLOCK_VALUES, FEW_STRAYS, Course, Stopover, TooFar, Unsplittable, Walker
 
-PILOT_PATHS = 512
-LEVEL_CHANCE = 0.2
-CHAIN = 8
-MOST_LEVELS = 90
+PILOT_PATHS = 768
+LEVEL_CHANCE = 0.1
+CHAIN = 16
+MOST_LEVELS = 100
 LONGER_LEADS = 4
 ACCEPTANCE = 0.35
+# How many linked paths are worth one independent path, roughly.
+CORRELATION = 8
 
 
 def normals_needed(noise: Noise) -> int | None:
@@ -50,11 +54,23 @@ def from_normals(noise: Noise, normals: FloatArray) -> FloatArray:
 
 
 class Particles(NamedTuple):
-    """Paths by their start and their normal numbers. A passage after the lead scores infinity."""
+    """Paths by their start and their normal numbers.
+
+    ``scores`` holds the highest moving means of the margin over three spans, or infinities for a
+    passage; ``hits`` has the passage's step, or 0.
+    """
 
     starts: FloatArray
     normals: FloatArray
     scores: FloatArray
+    hits: NDArray[np.int64]
+
+    def reach(self, level: FloatArray) -> NDArray[np.bool_]:
+        """Say which paths reach a level with any of their scores."""
+        return np.asarray((self.scores >= level).any(axis=1))
+
+    def take(self, rows: Any) -> "Particles":
+        return Particles(*(part[rows] for part in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,18 +82,18 @@ class Subsets:
 
     course: Course
     lead: int
-    levels: tuple[float, ...] = ()
+    levels: tuple[FloatArray, ...] = ()
     moves: tuple[float, ...] = ()
     steps: float = math.nan
     seconds: float = math.nan
     variance: float = math.nan
     name = "subset simulation"
-    fewest = 256
+    fewest = 64 * CHAIN
 
     @property
     def length(self) -> int:
         """The steps of each path."""
-        return self.lead + (self.lead + 1) // 2
+        return 2 * self.lead
 
     @property
     def values(self) -> int:
@@ -100,48 +116,50 @@ class Subsets:
         """Return estimates of some time and of the passages made in it."""
         particles, early, exposure = self._draw(walker, paths)
         chance = 1.0
-        for level, move in zip(self.levels, self.moves, strict=True):
-            chance *= float((particles.scores >= level).mean())
-            if chance == 0 or level == math.inf:
+        for level, move in zip(self.levels[:-1], self.moves, strict=True):
+            chance *= float(particles.reach(level).mean())
+            if chance == 0:
                 break
             particles, _ = self._spread(walker, particles, level, move)
+        chance *= float((particles.hits > self.lead).mean())
         return early * chance + exposure, chance
 
     def _adapt(self, walker: Walker) -> tuple["Subsets", Particles]:
         before = walker.seconds
         particles, early, exposure = self._draw(walker, PILOT_PATHS)
-        levels, moves, chance, variance = [-math.inf], [0.8], 1.0, 0.0
-        while levels[-1] < math.inf:
-            scores = particles.scores
-            if len(levels) > MOST_LEVELS:
-                raise Unsplittable(f"the target is more than {exposure / chance:.0e} steps away")
-            if not (scores > levels[-1]).any():
-                raise Unsplittable("no path gets any nearer to the target")
-            level = float(np.quantile(scores, 1 - LEVEL_CHANCE, method="higher"))
-            levels.append(max(level, float(scores[scores > levels[-1]].min())))
-            share = float((scores >= levels[-1]).mean())
-            chance, variance = chance * share, variance + 5 * (1 / share - 1)
-            accepted = ACCEPTANCE
-            if levels[-1] < math.inf:
-                particles, accepted = self._spread(walker, particles, levels[-1], moves[-1])
+        levels, moves, chance, variance = [np.full(3, -math.inf)], [0.8], 1.0, 0.0
+        while True:
+            walker.require_within_reach(len(levels), MOST_LEVELS, exposure / chance)
+            level = np.quantile(particles.scores, 1 - LEVEL_CHANCE, axis=0, method="higher")
+            if (level <= levels[-1]).all():
+                raise TooFar("no path gets any nearer to the target")
+            levels.append(np.maximum(level, levels[-1]))
+            share = float(particles.reach(levels[-1]).mean())
+            chance, variance = chance * share, variance + CORRELATION * (1 / share - 1)
+            if (levels[-1] == math.inf).all():
+                break
+            particles, accepted = self._spread(walker, particles, levels[-1], moves[-1])
             moves.append(min(1.0, moves[-1] * math.exp(2 * (accepted - ACCEPTANCE))))
-        figures = early + exposure / chance, (walker.seconds - before) / PILOT_PATHS, variance + 1
+        seconds = (walker.seconds - before) / PILOT_PATHS
+        figures = early + 2 * exposure / chance, seconds, variance + 4
         plan = Subsets(self.course, self.lead, tuple(levels[1:]), tuple(moves[1:]), *figures)
-        return plan, Particles(*(part[np.isposinf(particles.scores)] for part in particles))
+        return plan, particles.take(particles.hits > 0)
 
     def _lead_suffices(self, walker: Walker, passages: Particles) -> bool:
         """Time some passages from their last visit to the start, and see what they cross."""
-        picks = walker.rng.integers(len(passages.scores), size=64)
-        run, hits, margins = self._run(walker, passages.starts[picks], passages.normals[picks])
+        picks = passages.take(walker.rng.integers(len(passages.scores), size=64))
+        run, hits, margins = self._run(walker, picks.starts, picks.normals)
         update, steps = walker.update, np.arange(1, self.length + 1)[:, None]
         usual = at_states(self.course.event.coordinate.margin, walker.starts(64))
         ordinary = self._run(walker, walker.starts(64), self._normals(walker, 64))[2][self.lead :]
         home = max(np.median(usual), min(np.quantile(ordinary, 0.8), -1.5))
         left = np.where((margins <= home) & (steps < hits), steps, 0).max(axis=0)
-        midway = left[:, None] + (hits - left)[:, None] * np.linspace(0.1, 0.9, 5)
+        midway = left[:, None] + (hits - left)[:, None] * np.linspace(0.1, 0.9, 7)
         states = update.frames(run)[midway.astype(int), np.arange(64)[:, None]]
-        walker.require_no_stopover(states.reshape(-1, update.size))
-        return bool(np.quantile(hits - left, 0.95) <= 0.6 * self.lead)
+        strays = walker.strays(states.reshape(-1, update.size)).reshape(64, -1).any(axis=1).mean()
+        if strays > FEW_STRAYS:
+            raise Stopover(float(strays))
+        return bool(np.quantile(hits - left, 0.95) <= 0.75 * self.lead)
 
     def _normals(self, walker: Walker, count: int) -> FloatArray:
         shape = count, self.length, normals_needed(self.course.noise) or 1
@@ -149,46 +167,53 @@ class Subsets:
 
     def _run(
         self, walker: Walker, starts: FloatArray, normals: FloatArray
-    ) -> tuple[FloatArray, np.ndarray, FloatArray]:
+    ) -> tuple[FloatArray, NDArray[np.int64], FloatArray]:
         kicks = from_normals(self.course.noise, normals)
         return walker.run(starts, self.length, lambda out: np.copyto(out, kicks.T))
 
-    def _score(
-        self, walker: Walker, starts: FloatArray, normals: FloatArray
-    ) -> tuple[FloatArray, np.ndarray]:
-        scores, hits = np.empty(len(starts)), np.empty(len(starts), np.int64)
+    def _scored(self, walker: Walker, starts: FloatArray, normals: FloatArray) -> Particles:
+        scores, hits = np.empty((len(starts), 3)), np.empty(len(starts), np.int64)
         width = max(64, BLOCK_VALUES // self.length // 32 * 32)
+        # A short span favours one huge kick and a long one many small kicks. Nobody knows
+        # which way is the likeliest, so each span keeps its own best paths.
+        slowest = self.course.basins.slowest
+        spans = 1, round(slowest) + 1, round(2 * slowest) + 2
         for first in range(0, len(starts), width):
             part = slice(first, first + width)
             _, hits[part], margins = self._run(walker, starts[part], normals[part])
-            scores[part] = margins[self.lead :].max(axis=0)
-        scores[hits > 0] = np.where(hits[hits > 0] > self.lead, math.inf, -math.inf)
-        return scores, hits
+            for k, span in enumerate(spans):
+                means = windowed(margins, span, 0.0, False) if span > 1 else margins
+                scores[part, k] = means.max(axis=0)
+        scores[hits > 0] = math.inf
+        return Particles(starts, normals, scores, hits)
 
     def _draw(self, walker: Walker, count: int) -> tuple[Particles, float, float]:
         """Return fresh paths, their mean time within the lead, and what the later rate divides."""
-        starts, normals = walker.starts(count), self._normals(walker, count)
-        scores, hits = self._score(walker, starts, normals)
-        times = np.where(hits > 0, hits, self.length)
+        particles = self._scored(walker, walker.starts(count), self._normals(walker, count))
+        times = np.where(particles.hits > 0, particles.hits, self.length)
         early = float(np.minimum(times, self.lead).mean())
-        exposure = (float(times.mean()) - early) * float((times > self.lead).mean())
-        return Particles(starts, normals, scores), early, exposure
+        return particles, early, (float(times.mean()) - early) * float((times > self.lead).mean())
 
     def _spread(
-        self, walker: Walker, particles: Particles, level: float, move: float
+        self, walker: Walker, particles: Particles, level: FloatArray, move: float
     ) -> tuple[Particles, float]:
         """Grow short Markov chains from paths that reached a level. Return all their states."""
-        reached, chains = np.flatnonzero(particles.scores >= level), len(particles.scores) // CHAIN
-        seeds = reached[
-            ((np.arange(chains) + walker.rng.random()) * len(reached) / chains).astype(int)
-        ]
-        links, accepted = [Particles(*(part[seeds] for part in particles))], 0.0
-        for _ in range(CHAIN - 1):
-            starts, normals, scores = links[-1]
-            tried = math.sqrt(1 - move**2) * normals + move * self._normals(walker, chains)
-            new_scores, _ = self._score(walker, starts, tried)
-            refused = new_scores < level
-            tried[refused], new_scores[refused] = normals[refused], scores[refused]
-            links.append(Particles(starts, tried, new_scores))
-            accepted += (1 - refused.mean()) / (CHAIN - 1)
+        reached, chains = np.flatnonzero(particles.reach(level)), len(particles.scores) // CHAIN
+        marks = (np.arange(chains) + walker.rng.random()) * (len(reached) / chains)
+        links, accepted = [particles.take(reached[marks.astype(int)])], 0.0
+        for link in range(1, CHAIN):
+            last = links[-1]
+            if link == 1:  # small changes alone could never move the big kicks to another time
+                shifts = walker.rng.integers(self.length, size=(chains, 1))
+                times = (np.arange(self.length) + shifts) % self.length
+                normals = last.normals[np.arange(chains)[:, None], times]
+            else:
+                normals = self._normals(walker, chains)
+                normals *= move
+                normals += math.sqrt(1 - move**2) * last.normals
+            links.append(self._scored(walker, last.starts, normals))
+            refused = np.flatnonzero(~links[-1].reach(level))
+            for new, old in zip(links[-1][1:], last[1:], strict=True):
+                new[refused] = old[refused]
+            accepted += (link > 1) * (1 - len(refused) / chains) / (CHAIN - 2)
         return Particles(*map(np.concatenate, zip(*links, strict=True))), accepted

@@ -18,10 +18,24 @@ from .updates import Fill
 BLOCK_VALUES = 2**16
 CALL_SECONDS = 4e-5
 LANES = 32
+# The share of paths that may visit other basins without spoiling a rate.
+FEW_STRAYS = 0.04
 
 
 class Unsplittable(Exception):
     """Splitting cannot be trusted here. The message says why."""
+
+
+class TooFar(Unsplittable):
+    """The pilot gave up on its way to the target."""
+
+
+class Stopover(Unsplittable):
+    """A ``share`` of the paths to the target cross the basin of a third attractor."""
+
+    def __init__(self, share: float) -> None:
+        super().__init__("the way to the target crosses the basin of a third attractor")
+        self.share = share
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +56,11 @@ class Course:
 class Walker:
     """One task's random stream and its account of nominal ``seconds``."""
 
-    def __init__(self, course: Course, seed: Seed, allowance: float = np.inf) -> None:
+    def __init__(
+        self, course: Course, seed: Seed, allowance: float = np.inf, horizon: float = np.inf
+    ) -> None:
         self.course, self.update, self.rng = course, course.basins.update, generator(seed)
-        self.seconds, self.allowance = 0.0, allowance
+        self.seconds, self.allowance, self.horizon = 0.0, allowance, horizon
 
     def starts(self, count: int) -> FloatArray:
         """Return noise-free states of the start, at random phases."""
@@ -95,13 +111,19 @@ class Walker:
             )
         return run, hits, margins
 
-    def require_no_stopover(self, states: FloatArray) -> None:
-        """Refuse to split if states on the way to the target lead to some other attractor."""
-        if (self._fates(states) == ELSEWHERE).mean() > 0.03:
-            raise Unsplittable("the way to the target crosses the basin of a third attractor")
+    def strays(self, states: FloatArray) -> NDArray[np.bool_]:
+        """Say which states lead, without noise, to neither of the two attractors."""
+        return np.asarray(self._fates(states) == ELSEWHERE)
+
+    def require_within_reach(self, levels: int, most: int, steps: float) -> None:
+        """End a pilot that has used up its levels, or whose time so far is past the horizon."""
+        if levels > most or steps > self.horizon:
+            raise TooFar(
+                f"{levels} levels, worth about {steps:.0e} steps, fall short of the target"
+            )
 
     def _confirmed(self, run: FloatArray, margins: FloatArray) -> NDArray[np.int64]:
-        """Try each path's candidates in order, in growing numbers, until one leads to the target."""
+        """Try each path's candidates in order, ever more at once, until one is confirmed."""
         open_ = margins >= self.course.event.gate
         hits, tried = np.zeros(margins.shape[1], np.int64), 0
         paths, times = np.nonzero(open_.T)

@@ -1,0 +1,140 @@
+"""Splitting among more than two attractors.
+
+Splitting follows only paths that head for the target, so it would miss the time spent at any other
+attractor. When passages are rare, the network hops between attractors at steady rates. Each hop is
+then measured by itself, and the mean time follows from the Markov chain of hops.
+"""
+
+import math
+
+import numpy as np
+
+from ...core.arrays import FloatArray
+from ...core.errors import SgenError
+from .basins import Basins
+from .coordinates import Modes
+from .direct import lower_limit
+from .effort import Effort, Estimate
+from .ends import End
+from .events import define_event
+from .splitting import Plan, plan_splitting, split, splitting_seconds
+from .walk import Course, Stopover, TooFar, Unsplittable
+
+MOST_OTHERS = 6
+# Hops from the start that are this much rarer than the passage are not followed.
+NEGLIGIBLE = 1e4
+# A hop on which the mean depends less than this share of rtol keeps its pilot's rough time.
+SLIGHT = 0.05
+TARGET, START = 0, 1
+
+
+class Routes:
+    """The plans of all hops that matter, keyed by (from, to), after their pilot runs."""
+
+    def __init__(self, course: Course, event: str, others: list[End], effort: Effort) -> None:
+        if len(others) > MOST_OTHERS:
+            raise Unsplittable(
+                f"there are more than {MOST_OTHERS} other attractors to pass through"
+            )
+        self.ends = [course.basins.target, course.basins.start, *others]
+        self.plans: dict[tuple[int, int], Plan] = {}
+        self.copies = np.ones((len(self.ends), len(self.ends)))
+        reached, horizon = [START], math.inf
+        for here in reached:
+            for there in range(len(self.ends)):
+                if there == here:
+                    continue
+                hop = self._course(course, event, here, there)
+                try:
+                    plan = plan_splitting(hop, effort, horizon if here == START else math.inf)
+                except (TooFar, Stopover) as reason:
+                    # Paths that all cross another basin belong to the hops into and out of it.
+                    partly = isinstance(reason, Stopover) and (
+                        reason.share < 0.5 or isinstance(hop.event.coordinate, Modes)
+                    )
+                    if partly or not others:
+                        raise
+                    continue
+                self.plans[here, there] = plan
+                if (here, there) == (START, TARGET):
+                    horizon = NEGLIGIBLE * plan.steps
+                if there not in (*reached, TARGET):
+                    reached.append(there)
+        self.times = np.full_like(self.copies, math.inf)
+        for key, plan in self.plans.items():
+            self.times[key] = plan.steps
+        self.steps = self._mean(self.times)
+        if self.steps == math.inf:
+            raise Unsplittable("it finds no way to the target through the other attractors")
+
+    @property
+    def description(self) -> str:
+        names = " and ".join(sorted({plan.name for plan in self.plans.values()}))
+        hops = f", over {len(self.plans)} hops among {len(self.ends)} attractors"
+        return f"by {names}" + (hops if len(self.plans) > 1 else "")
+
+    def seconds(self, rtol: float) -> float:
+        """Return about what an estimate to this relative error costs."""
+        wanted = self._tolerances(rtol).items()
+        return sum(splitting_seconds(self.plans[key], tolerance) for key, tolerance in wanted)
+
+    def measure(self, effort: Effort, rtol: float) -> Estimate:
+        """Measure each hop as closely as the mean needs it."""
+        times, errors, replicas = self.times.copy(), np.ones_like(self.times), 0
+        wanted = self._tolerances(rtol)
+        costs = {key: splitting_seconds(self.plans[key], wanted[key]) for key in wanted}
+        for key, tolerance in wanted.items():
+            remaining = sum(costs.values())
+            effort.expect(remaining)
+            allowance = effort.left * costs.pop(key) / remaining
+            times[key], errors[key], count = split(self.plans[key], effort, tolerance, allowance)
+            replicas += count
+        steps = self._mean(times)
+        error = steps * math.hypot(*(s * errors[k] for k, s in self._sensitivities(times).items()))
+        return Estimate(steps, error, lower_limit(steps, error), replicas)
+
+    def _course(self, main: Course, event: str, here: int, there: int) -> Course:
+        if (here, there) == (START, TARGET):
+            return main
+        try:
+            basins = Basins(main.basins.update, self.ends[here], self.ends[there])
+        except SgenError:
+            raise Unsplittable("another attractor is too close to be told apart") from None
+        kind = event if there == TARGET else "switch"
+        hop = Course(basins, define_event(kind, basins, main.noise), main.noise)
+        if hop.event.ignores_sign:  # it counts hops to the mirror image as well
+            mirror = self.ends[there].mirrored()
+            twins = [
+                end for end in self.ends if end is not self.ends[there] and mirror.matches(end)
+            ]
+            self.copies[here, there] += len(twins)
+        return hop
+
+    def _mean(self, times: FloatArray) -> float:
+        """Remove attractors one by one. Nothing is subtracted, so any range of rates is exact."""
+        rates, dwell = 1 / (times * self.copies), np.ones(len(times))
+        for end in range(len(times) - 1, START, -1):
+            into, leaving = rates[:end, end], rates[end, :end].sum()
+            if into.any():
+                if leaving == 0:
+                    return math.inf
+                dwell[:end] += into * dwell[end] / leaving
+                rates[:end, :end] += np.outer(into, rates[end, :end] / leaving)
+        return float(dwell[START] / rates[START, TARGET]) if rates[START, TARGET] else math.inf
+
+    def _sensitivities(self, times: FloatArray) -> dict[tuple[int, int], float]:
+        """Return the relative change of the mean for a relative change of each hop's time."""
+        found = {}
+        for key in self.plans:
+            changed = times.copy()
+            changed[key] *= 1 + 1e-6
+            found[key] = abs(self._mean(changed) / self._mean(times) - 1) / 1e-6
+        return found
+
+    def _tolerances(self, rtol: float) -> dict[tuple[int, int], float]:
+        weights = {k: s for k, s in self._sensitivities(self.times).items() if s > SLIGHT * rtol}
+        if len(self.plans) == 1:
+            return dict.fromkeys(weights, rtol)
+        # The pilots' sensitivities are rough, which the margin allows for.
+        scale = 0.8 * rtol / math.sqrt(len(weights))
+        return {key: min(scale / max(weight, 0.5), 0.2) for key, weight in weights.items()}
