@@ -41,6 +41,8 @@ class Balance:
         self.spectrum = kept.transform(output.reshape(kept.shape))
         self._diagonal = 1 + damping * np.maximum((kept.modes[:, 1:] ** 2).sum(axis=1) - 1, 0)
         self.residual = self._diagonal * wave.packed - pack(kept.read(self.spectrum, kept.modes))
+        feedback.spend(4e-4 + 3e-8 * output.size * feedback.width)
+        self._spend = feedback.spend
         terms = np.abs(output) + np.abs(slopes * rows).sum(axis=0)
         self.round_off = EPSILON * float(terms.mean())
 
@@ -64,7 +66,9 @@ class Balance:
             rows[-1, -1] = 1
         else:
             rows[-1] = across
-        return Jacobian(kept, self._diagonal, self._transfer, self._slopes, columns, rows)
+        return Jacobian(
+            kept, self._diagonal, self._transfer, self._slopes, (columns, rows), self._spend
+        )
 
     @cached_property
     def omitted(self) -> FloatArray:
@@ -91,7 +95,7 @@ def newton(
     feedback: Feedback, wave: Wave, accuracy: float, across: Any = None, damping: float = 0.0
 ) -> Balance:
     """Solve the equations on the wave's own harmonics, to a share ``accuracy`` of its size."""
-    previous, count = math.inf, len(wave.packed)
+    previous, count, jacobian = math.inf, len(wave.packed), None
     for iteration in range(_NEWTON_STEPS):
         balance = Balance(feedback, wave, damping)
         left = float(np.abs(balance.residual).max())
@@ -99,13 +103,16 @@ def newton(
             return balance
         if iteration and left <= 30 * balance.round_off:
             return balance
-        step = balance.jacobian(across).solve(-balance.residual)
+        jacobian = balance.jacobian(across).reusing(jacobian if previous < 0.03 else None)
+        step = jacobian.solve(-balance.residual)
         length = max(
             float(np.abs(step[:count]).max()) / wave.size,
             float(np.abs(step[count:-1]).max(initial=0)) * feedback.lags,
             abs(step[-1] / (wave.gain or 1)),
         )
-        if not length < (10.0 if iteration < 2 else 2 * previous):
+        if not length < (
+            10.0 if iteration < 2 else 2 * previous + 0.3 * (iteration < 6 and count < 100)
+        ):
             break
         wave, previous = wave.with_vector(wave.vector + step / max(1.0, 2 * length)), length
     raise Lost("Newton's method does not converge")
@@ -131,7 +138,7 @@ def resolve(
         floor = max(tolerance * wave.size, 4 * balance.round_off)
         if not len(_wanted(balance, floor, damping)):
             return balance
-        wave = grown(wave, _wanted(balance, max(floor / 4, 2 * balance.round_off), damping))
+        wave = grown(wave, _wanted(balance, max(floor / 8, 2 * balance.round_off), damping))
     raise Lost("the Fourier series does not converge")
 
 

@@ -12,6 +12,9 @@ from .floquet import Floquet
 from .wave import IntArray, Wave, gathered, harmonics, wrapped
 
 
+_RESONANT_ORDERS = (0, 30, 6, 3)
+
+
 class Birth(NamedTuple):
     """A bifurcation: its kind, the parent written on the child's harmonics, and the way out."""
 
@@ -31,34 +34,50 @@ def at_fixed_point(fixed: Wave, turns: float) -> Birth:
     return _born("hopf", start, np.array([[0, 1]]), np.ones(1))
 
 
-def at_threshold(feedback: Feedback, parent: Wave) -> Birth:
-    """Return the birth at a wave whose leading disturbance is about neutral."""
-    disturbance = Floquet(feedback, parent, shortest=1500, lengths=12).disturbance()
+def births(feedback: Feedback, parent: Wave) -> list[Birth]:
+    """Return what may be born at a wave whose leading disturbance is neutral, likeliest first."""
+    mode = Floquet(feedback, parent, shortest=1500, lengths=12)
+    disturbance = mode.disturbance()
     felt = feedback.mix @ np.array([_filter(row, disturbance) for row in feedback.bank])
     turns = _strongest(felt[np.abs(felt).max(axis=1).argmax()])
-    modes, period = parent.harmonics.modes, parent.period
+    modes, period, free = parent.harmonics.modes, parent.period, parent.dimension
     near = modes[np.abs(parent.coefficients) > 1e-3 * parent.size]
     near = harmonics(np.vstack([near, *(near + pin for pin in parent.pinned)]), period).modes
-    if not parent.dimension and period <= 200:
+    if not free and period <= 200:
         near = np.arange(period)[:, None]
-    box = np.indices((period, *[9] * parent.dimension)).reshape(modes.shape[1], -1).T
-    known = box - np.array([0, *[4] * parent.dimension])
     shape = _projected(disturbance, parent.turns_of(near) + turns)
 
-    def match(frequency: float) -> IntArray | None:
-        miss = np.abs(wrapped(parent.turns_of(known) - frequency))
-        return known[miss.argmin()] if miss.min() * len(disturbance) < 0.02 else None
+    reach = _RESONANT_ORDERS[free]
+    known = np.indices((period, *[2 * reach + 1] * free)).reshape(free + 1, -1).T
+    known[:, 1:] -= reach
+    known = known[np.argsort(np.abs(known[:, 1:]).sum(axis=1), kind="stable")]
 
-    if (mode := match(turns)) is not None:
-        return _born("pitchfork", parent, near + mode, shape)
-    if (mode := match(2 * turns)) is not None:
-        return _doubled(parent, mode, turns, near, shape)
+    def match(frequency: float) -> IntArray | None:
+        miss = np.abs(wrapped(parent.turns_of(known) - frequency)) * len(disturbance)
+        best = known[np.maximum(miss, miss.min() + 1e-6).argmin()]
+        return best if miss.min() < (0.2 if mode.real else 0.002) else None
+
+    found = []
+    if (resonant := match(turns)) is not None:
+        found.append(_born("pitchfork", parent, near + resonant, shape))
+    elif (resonant := match(2 * turns)) is not None:
+        found.append(_doubled(parent, resonant, turns, near, shape))
+    if found and abs(wrapped(2 * turns)) * len(disturbance) < 0.2:
+        return found
+    # A phase-less Fourier unit starts with a free phase, also at a harmonic of another unit.
+    wave_number = 2 * feedback.lags * turns
+    phase_less = abs(wrapped(wave_number)) < 2e-3 and feedback.fourier
+    if phase_less:
+        turns = round(wave_number) / (2 * feedback.lags)
+    if found or phase_less:
+        near, shape = np.zeros((1, free + 1), np.int64), np.ones(1, complex)
     start = parent.replace(
         harmonics=harmonics(np.pad(modes, ((0, 0), (0, 1))), period),
-        turns=np.insert(parent.turns, parent.dimension, turns),
+        turns=np.insert(parent.turns, free, turns),
     )
     kind = "torus" if len(modes) > 1 else "hopf"
-    return _born(kind, start, np.pad(near, ((0, 0), (0, 1)), constant_values=1), shape)
+    angle = _born(kind, start, np.pad(near, ((0, 0), (0, 1)), constant_values=1), shape)
+    return [angle, *found] if phase_less else [*found, angle]
 
 
 def _doubled(

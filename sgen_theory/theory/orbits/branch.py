@@ -33,7 +33,8 @@ def solve_roughly(
 ) -> Balance:
     """Solve for a wave as accurately as the way to another gain needs."""
     kind = wave.dimension
-    return resolve(feedback, wave, TOLERANCES[kind], across, damping, MOST_MODES[kind])
+    tolerance = max(TOLERANCES[kind], 1e-4 * (damping > 0))
+    return resolve(feedback, wave, tolerance, across, damping, MOST_MODES[kind])
 
 
 class Branch:
@@ -63,21 +64,36 @@ class Branch:
 
     def steps(self, first: float = 0.1, longest: float = 0.3) -> Iterator[Wave]:
         """Yield the waves in order. The last has exactly the gain ``limit``, or ``Lost`` is raised."""
-        length, shortest = first, 1e-4 if self.newborn else 0.02 * longest
+        length = first
         for _ in range(round(_MOST_STEPS / longest)):
             try:
                 bend = self._step(length)
             except Lost:
                 length /= 3
-                if length < (shortest if self.wave.dimension else 1e-4):
+                # A circle or torus that resists short steps is at a resonance: that needs a leap.
+                resonant = self.wave.dimension and len(self.wave.packed) > 40 and not self.damping
+                if length < (min(0.08 * longest, first / 5) if resonant else 1e-4):
                     raise
                 continue
-            shortest = min(0.02 * longest, length)
             yield self.wave
             if self.wave.gain == self.limit:
                 return
+            if (
+                length < 0.03 * longest
+                and self.wave.dimension
+                and len(self.wave.packed) > 150
+                and first > length
+            ):
+                raise Lost("the branch crawls towards a resonance")
             length = min(length * min(2.0, max(0.6, 0.15 / max(bend, 1e-9))), longest)
         raise Lost("the branch winds without reaching the gain")
+
+    def end(self) -> Wave:
+        """Return the wave at the limit."""
+        if self.wave.gain != self.limit:
+            for _ in self.steps():
+                pass
+        return self.wave
 
     def _step(self, length: float) -> float:
         """Move on by one step, and return how far the branch bent from its tangent."""
@@ -85,7 +101,10 @@ class Branch:
         metric = _metric(self.feedback, wave, self.heading)
         tangent = self.heading.vector / math.sqrt(self.heading.vector**2 @ metric)
         aim, across = wave.vector + length * tangent, wave.with_vector(tangent * metric)
-        balance = solve_roughly(self.feedback, wave.with_vector(aim), across, self.damping)
+        start = wave.with_vector(aim)
+        if wave.dimension and len(wave.packed) > 150:
+            start = start.pruned(TOLERANCES[wave.dimension] / 10)
+        balance = solve_roughly(self.feedback, start, across, self.damping)
         miss = balance.wave.on(wave.harmonics).vector - aim
         bend = math.sqrt(miss**2 @ metric) / length
         if bend > 0.5:

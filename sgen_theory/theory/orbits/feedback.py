@@ -8,8 +8,8 @@ import numpy as np
 
 from ...core.arrays import ComplexArray, FloatArray
 from ...model.network import Model
-from ...model.weights import Weights
-from .wave import Wave
+from ...model.weights import Fourier, Weights
+from .wave import Lost, Wave
 
 
 class Feedback:
@@ -37,10 +37,22 @@ class Feedback:
             for matrix, layer in zip(matrices, model.stack, strict=True)
         ]
         self.width = max(len(self.bank), *map(len, matrices))
+        self.fourier = any(isinstance(row, Fourier) for row in model.stack[0].weights)
+        self._effort = math.inf
         # As a square table, a sum over N lags needs only 2 sqrt(N) sines and cosines.
         self._side = math.isqrt(self.lags - 1) + 1
         padded = np.pad(self.bank, ((0, 0), (0, self._side**2 - self.lags)))
         self._table = padded.reshape(len(padded), self._side, self._side)
+
+    def allow(self, effort: float) -> None:
+        """Set how much work the solvers may do from now on, in units of very roughly a second."""
+        self._effort = effort
+
+    def spend(self, work: float) -> None:
+        """Count work done. It is counted and not timed, so that results do not depend on load."""
+        self._effort -= work
+        if self._effort < 0:
+            raise Lost("the limit on work is reached")
 
     def transfer(self, wave: Wave, turns: Any, moments: int = 1) -> Any:
         """Return sum_j j^n W_j exp(-i w j), by n < ``moments``, by filter and by mode."""

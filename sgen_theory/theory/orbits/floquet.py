@@ -38,6 +38,7 @@ class Floquet:
         self._split(1)
         window = self._across(0, generator(0).standard_normal(lags))
         self.exponent, self.error, self._window = -math.inf, 0.0, window.astype(complex)
+        self.real = True
         if lags > len(self._shifts):
             with np.errstate(all="ignore"):
                 self._arnoldi(window / np.linalg.norm(window))
@@ -94,6 +95,7 @@ class Floquet:
             if not doubt > 1e-9:
                 break
             basis.append(image / left)
+        self.real = bool(values[top].imag == 0)
         self.exponent = (scale + float(np.log(abs(values[top])))) / self.steps
         self.error, self._window = float(np.nan_to_num(doubt)) / self.steps, vectors[:, top] @ known
 

@@ -18,7 +18,7 @@ from .wave import Harmonics, Lost, pack
 
 _LARGEST_DENSE = 420
 _SMALLEST_ENTRY = 1e-3
-_ENTRIES_PER_ROW = 40
+_ENTRIES_PER_ROW = 24
 _CANDIDATE_ENTRIES = 3_000_000
 _KRYLOV_STEPS = 120
 
@@ -34,9 +34,10 @@ class Jacobian:
         diagonal: FloatArray,
         transfer: ComplexArray,
         slopes: FloatArray,
-        columns: FloatArray,
-        rows: FloatArray,
+        border: tuple[FloatArray, FloatArray],
+        spend: Callable[[float], None],
     ) -> None:
+        (columns, rows), self._spend = border, spend
         self._kept, self._diagonal, self._transfer, self._slopes = kept, diagonal, transfer, slopes
         # Frequencies, phases and the series have unlike units, so the border is scaled to size 1.
         self._count = len(diagonal)
@@ -46,6 +47,12 @@ class Jacobian:
         self._row_scale = np.r_[np.ones(self._count), 1 / np.abs(rows).max(axis=1)]
         self._columns = columns * self._column_scale[self._count :]
         self._rows = rows * self._row_scale[self._count :, None]
+
+    def reusing(self, earlier: "Jacobian | None") -> "Jacobian":
+        """Return this Jacobian with the preconditioner of a nearly equal one, if that has any."""
+        if earlier is not None and "_sparse" in earlier.__dict__:
+            self.__dict__["_sparse"] = earlier._sparse
+        return self
 
     def solve(self, change: FloatArray) -> FloatArray:
         """Return the step that changes the equations so; a short ``change`` keeps the border."""
@@ -81,6 +88,7 @@ class Jacobian:
         differences = (kept.modes[:, None] - kept.modes) % kept.shape
         places = np.ravel_multi_index(tuple(np.moveaxis(differences, -1, 0)), kept.shape)
         offsets, where = _distinct(places, kept.shape)
+        self._spend(places.size * (3e-8 + 5e-9 * len(self._slopes)))
         table = kept.read(kept.transform(self._slopes), offsets)
         loop = np.zeros(places.shape, complex)
         for slope, transfer in zip(table, self._transfer, strict=True):
@@ -107,7 +115,7 @@ class Jacobian:
         entries = kept.read(spectrum, offsets).T @ self._transfer
         sizes = np.abs(entries)
         large = np.sort(sizes[sizes > _SMALLEST_ENTRY])[::-1]
-        most = _ENTRIES_PER_ROW * count if len(kept.shape) < 4 else _ENTRIES_PER_ROW * count // 8
+        most = _ENTRIES_PER_ROW * count if len(kept.shape) < 4 else _ENTRIES_PER_ROW * count // 5
         offset, column = np.nonzero(sizes > (large[most] if most < len(large) else _SMALLEST_ENTRY))
         row = kept.find(kept.modes[column] + offsets[offset])
         values, row, column = (part[row >= 0] for part in (entries[offset, column], row, column))
@@ -124,9 +132,12 @@ class Jacobian:
         )
         top = sparse.hstack([sparse.diags_array(self._diagonal) - loop, columns])
         try:
-            return splu(sparse.vstack([top, rows]).tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.01)
+            matrix = sparse.vstack([top, rows]).tocsc()
+            factors = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=1e-3)
         except RuntimeError:
             raise Lost("the equations are singular") from None
+        self._spend(2e-8 * entries.size + 1e-7 * factors.nnz + 1e-10 * factors.nnz**2 / count)
+        return factors
 
     def _times(self, step: FloatArray) -> FloatArray:
         kept, series = self._kept, step[: self._count]
@@ -146,9 +157,12 @@ class Jacobian:
 
         times: Callable[[Any], Any] = self._transposed_times if transposed else self._times
         way = "T" if transposed else "N"
-        operator = LinearOperator(
-            (len(target),) * 2, lambda v: times(self._sparse.solve(v, way)), dtype=float
-        )
+
+        def preconditioned(vector: FloatArray) -> Any:
+            self._spend(3e-4 + 2e-8 * self._slopes.size + 2e-9 * self._sparse.nnz)
+            return times(self._sparse.solve(vector, way))
+
+        operator = LinearOperator((len(target),) * 2, preconditioned, dtype=float)
         with np.errstate(all="ignore"):
             found = gmres(operator, target, rtol=self.accuracy, restart=_KRYLOV_STEPS, maxiter=1)
             left = np.linalg.norm(operator @ found[0] - target) if found[1] else 0.0

@@ -1,7 +1,7 @@
 """Frequency locking: from a circle or torus to the cycle on it, and back."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -169,16 +169,16 @@ def locked_if_resonant(feedback: Feedback, wave: Wave, tolerance: float) -> Wave
     return wave
 
 
-def near_ratios(wave: Wave, angle: int) -> Iterator[Fraction]:
-    """Yield the ratios at which a free frequency may be locked, given the harmonics in play."""
-    turns = Fraction(float(wave.turns[angle]))
+def near_ratios(wave: Wave, angle: int, width: float) -> list[Fraction]:
+    """Return the ratios within ``width`` of a free frequency at which it may be locked."""
+    turns = float(wave.turns[angle])
     reach = int(np.abs(wave.harmonics.modes[:, 1 + angle]).max())
-    longest = min(max(2 * reach, 8) * wave.period, LONGEST_CYCLE) // wave.period
-    for denominator in range(2 if wave.dimension > 1 else 3, longest + 1):
-        ratio = Fraction(round(turns * denominator), denominator)
-        # A tongue narrows quickly as its period grows.
-        if ratio.denominator == denominator and abs(turns - ratio) * denominator**2 < 0.35:
-            yield ratio
+    denominators = np.arange(2, min(max(2 * reach, 8), LONGEST_CYCLE // wave.period) + 1)
+    numerators = np.round(turns * denominators).astype(int)
+    # A tongue narrows quickly as its period grows.
+    near = np.abs(turns - numerators / denominators) < np.minimum(width, 0.35 / denominators**2)
+    near &= np.gcd(numerators, denominators) == 1
+    return list(map(Fraction, numerators[near].tolist(), denominators[near].tolist()))[:4]
 
 
 def unlocked(wave: Wave) -> Wave:

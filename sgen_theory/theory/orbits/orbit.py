@@ -28,6 +28,7 @@ from .start import first_birth, smooth_feedback
 from .wave import IntArray, Lost, Wave
 
 DEFAULT_DIGITS = 15
+_EFFORT = 25.0
 _FEWEST_TORUS_DIGITS = 6
 _MOST_MODES_OF_A_CIRCLE = 8_000
 
@@ -198,9 +199,12 @@ def _near(
 ) -> Iterator[Wave]:
     """Yield the orbits near a series: the stable ones, then the unstable ones."""
     unstable = []
+    feedback.allow(_EFFORT / 3)
     for shape in shapes(feedback, values, period, frequencies):
         kind = shape.dimension
-        for wave in candidates(feedback, shape, TOLERANCES[kind], 2 * MOST_MODES[max(kind, 1)]):
+        for wave in candidates(
+            feedback, shape, shape.gain, TOLERANCES[kind], 2 * MOST_MODES[max(kind, 1)]
+        ):
             if not wave.alive or not 0.3 < wave.size / shape.size < 3:
                 continue
             # A period that was asked for is answered, whether that cycle is stable or not.
@@ -215,6 +219,7 @@ def _sharpened(feedback: Feedback, wave: Wave, digits: int) -> Iterator[Sharp]:
     """Yield the refined wave and, if that was not enough, what it locks to on a closer look."""
 
     def refined(rough: Wave) -> Iterator[Sharp]:
+        feedback.allow(_EFFORT)
         with suppress(Lost):
             with working_precision(digits + 5):
                 sharp = sharpen(feedback, shortest_cycle(rough), digits)
@@ -225,7 +230,7 @@ def _sharpened(feedback: Feedback, wave: Wave, digits: int) -> Iterator[Sharp]:
         reached = sharp.digits
         yield sharp
     if wave.dimension == 1 and reached < 10:
-        for other in candidates(feedback, wave, 1e-10, _MOST_MODES_OF_A_CIRCLE):
+        for other in candidates(feedback, wave, wave.gain, 1e-10, _MOST_MODES_OF_A_CIRCLE):
             if other.alive and Floquet(feedback, other).stable:
                 yield from refined(other)
                 return

@@ -6,19 +6,20 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...core.records import Record
-from .birth import Birth, at_threshold
+from .birth import Birth, births
 from .branch import MOST_MODES, TOLERANCES, Branch, solve_roughly
 from .feedback import Feedback
 from .floquet import Floquet
 from .locking import locked_if_resonant
-from .settle import DAMPINGS, candidates, settle
+from .settle import DAMPINGS, candidates
 from .wave import Lost, Wave
 
 _MOST_LEGS = 40
 _MOST_ANGLES = 3
 # Relative changes of the gain at which a stable orbit is looked for, past the end of a branch.
-_LEAPS = (0.002, 0.008, 0.03, 0.08)
+_LEAPS = (0.04, 0.01, 0.1, 0.002)
 _PROBE = 3e-3
+_EFFORT = 15.0
 
 
 class Event(Record):
@@ -48,7 +49,10 @@ class Leg:
 class Route:
     """Follows the stable orbit to the gain ``limit``, changing branch where it loses stability."""
 
-    def __init__(self, feedback: Feedback, limit: float, longest: float = 0.3) -> None:
+    def __init__(
+        self, feedback: Feedback, limit: float, longest: float = 0.3, effort: float = _EFFORT
+    ) -> None:
+        self.effort = effort
         self.feedback, self.limit, self.longest = feedback, limit, longest
         self.legs: list[Leg] = []
         self.events: list[Event] = []
@@ -58,6 +62,7 @@ class Route:
     def travel(self, start: Wave, heading: Wave | None = None) -> Iterator[Event]:
         """Go from a birth or a stable wave, yielding the events. ``reached`` is set on arrival."""
         self._sign, self._furthest = math.copysign(1, self.limit - start.gain), start.gain
+        self.feedback.allow(self.effort)
         branch: Branch | None = Branch(self.feedback, start, self.limit, heading)
         while branch is not None and len(self.legs) < _MOST_LEGS:
             self.legs.append(Leg(branch))
@@ -70,7 +75,7 @@ class Route:
 
     def _follow(self, leg: Leg) -> Branch | None:
         """Go along one branch while that makes sense, and return the next."""
-        branch, start = leg.branch, leg.branch.wave
+        branch, start, heading = leg.branch, leg.branch.wave, leg.branch.heading
         last: tuple[Wave, float] | None = None
         before, lost, fold = start, "end", None
         if branch.newborn and start.alive and self._ahead(branch.heading.gain, 0):
@@ -99,11 +104,12 @@ class Route:
                 before = wave
         if lost == "fold":
             return None
-        if last is None and not leg.waves and start.dimension == 1 and not start.alive:
+        if start.dimension == 1 and not start.alive and last is None:
             with suppress(Lost):  # born next to a resonance, and locked at once
-                aim = min(self.limit, start.gain * (1 + _LEAPS[0]))
-                damped = Branch(self.feedback, start, aim, branch.heading, DAMPINGS[0])
-                return self._leap([*damped.steps()][-1], lost)
+                aim = min(self.limit, start.gain * 1.001)
+                return self._leap(
+                    Branch(self.feedback, start, aim, heading, DAMPINGS[1]).end(), lost
+                )
         return self._leap(last[0] if last else branch.wave, lost)
 
     def _checkpoints(self, branch: Branch) -> Iterator[Wave]:
@@ -123,26 +129,36 @@ class Route:
         parent = unstable[0]
         if stable is not None and stable[0].period == parent.period:
             parent = _threshold(self.feedback, stable, unstable)
-        birth = at_threshold(self.feedback, parent)
-        child, gain = None, parent.gain
-        if birth.start.dimension <= _MOST_ANGLES:
-            with suppress(Lost):
-                if stable is not None:
-                    child = Branch(self.feedback, birth.start, math.inf, birth.heading)
-                    gain = next(child.steps(_PROBE)).gain
-                    child.limit = self.limit
-            if child is None or child.limit != self.limit or abs(gain / parent.gain - 1) > 0.02:
-                child, gain = self._grown(birth), parent.gain
-            elif not self._ahead(self.limit, gain) and unstable[0].gain == self.limit:
-                self.reached = unstable[
-                    0
-                ]  # short of the threshold by less than the exponent's error
-                return None
-        self.events.append(Event(birth.kind, gain))
+        options = births(self.feedback, parent)
+        kind, child, gain = options[0].kind, None, parent.gain
+        for birth in options:
+            if birth.start.dimension > _MOST_ANGLES:
+                continue
+            child = self._probed(birth) if stable is not None else None
+            if child is not None:
+                gain = child.wave.gain
+                if not self._ahead(self.limit, gain) and unstable[0].gain == self.limit:
+                    self.reached = unstable[
+                        0
+                    ]  # short of the threshold, within the exponent's error
+                    return None
+            if (child := child or self._grown(birth)) is not None:
+                kind = birth.kind
+                break
+        self.events.append(Event(kind, gain))
         leg.waves.insert(-1, parent)
         leg.stable.insert(-1, stable is not None)
         self._furthest = gain
         return child or self._leap(parent, None)
+
+    def _probed(self, birth: Birth) -> Branch | None:
+        """Return the child at a tiny amplitude, where its gain is the threshold to about 1e-6."""
+        child = Branch(self.feedback, birth.start, math.inf, birth.heading)
+        with suppress(Lost):
+            if abs(next(child.steps(_PROBE)).gain / birth.start.gain - 1) < 0.02:
+                child.limit = self.limit
+                return child
+        return None
 
     def _grown(self, birth: Birth) -> Branch | None:
         """Return the child at its parent's gain, for when two births are too close to separate."""
@@ -162,45 +178,39 @@ class Route:
 
     def _leap(self, shape: Wave, ending: str | None) -> Branch | None:
         """Return a stable branch a little past the gain at which another ends, if there is one."""
-        edge = self._furthest
-        kind = min(shape.dimension, 3)
-        for leap in _LEAPS[kind // 2 :: 1 + kind // 2]:
-            gain = edge + self._sign * leap * abs(edge)
-            gain = gain if self._ahead(self.limit, gain) else self.limit
-            with suppress(Lost):
-                most = MOST_MODES[max(kind, 1)]
-                wave = settle(self.feedback, shape.replace(gain=gain), TOLERANCES[kind], most)
-                if (wave.dimension, wave.period) != (shape.dimension, shape.period):
-                    locks = wave.period > shape.period
-                    ending = "lock" if locks else "unlock" if shape.tones else ending
-                elif ending == "end":
-                    ending = None  # only a narrow resonance was in the way
-                self.events += [Event(ending, edge)] if ending else []
-                self._furthest = gain
-                return Branch(self.feedback, wave, self.limit)
-            if gain == self.limit:
-                break
+        edge, kind = self._furthest, shape.dimension
+        gains = (edge + self._sign * leap * self.longest / 0.3 * abs(edge) for leap in _LEAPS)
+        short = dict.fromkeys(g if self._ahead(self.limit, g) else self.limit for g in gains)
+        for gain in list(short)[: 2 if kind > 1 else None]:
+            most = MOST_MODES[max(kind, 1)]
+            for wave in candidates(self.feedback, shape, gain, TOLERANCES[kind], most):
+                with suppress(Lost):
+                    if not wave.alive or wave.size < 1e-2 * shape.size:
+                        continue
+                    if not Floquet(self.feedback, wave).stable:
+                        continue
+                    branch = Branch(self.feedback, wave, self.limit)
+                    if wave.period != shape.period:
+                        ending = "lock" if wave.period > shape.period else "unlock"
+                    elif ending == "end" and wave.dimension == kind:
+                        ending = None  # only a narrow resonance was in the way
+                    self.events += [Event(ending, edge)] if ending else []
+                    return branch
         self.events += [Event(ending, edge)] if ending else []
         return None
 
     def unstable_waves(self) -> Iterator[Wave]:
         """Yield the cycles and circles of the route, last first, carried on to the limit."""
-        for leg in self.legs[::-1][:6] + self.legs[:-6][:1]:
+        simple = [leg for leg in self.legs if leg.branch.wave.dimension < 2]
+        for leg in simple[::-1][:3] + simple[:-3][:1]:
             branch = leg.branch
-            if branch.wave.dimension > 1 or not branch.wave.alive:
-                continue
-            with suppress(Lost):
-                if branch.wave.gain != self.limit:
-                    *_, _ = branch.steps()
-                yield branch.wave
-                continue
-            with suppress(Lost):
-                if branch.wave.dimension:
-                    rough = leg.waves[0] if leg.waves else branch.wave
-                    rough = solve_roughly(self.feedback, rough, None, DAMPINGS[1]).wave
-                    damped = Branch(self.feedback, rough, self.limit, None, DAMPINGS[1])
-                    shape = [*damped.steps()][-1]
-                    yield from candidates(self.feedback, shape, TOLERANCES[1], MOST_MODES[1])
+            if branch.wave.alive:
+                self.feedback.allow(_EFFORT / 10)
+                with suppress(Lost):
+                    yield branch.end()
+                if branch.wave.dimension and leg.waves:
+                    rough = (self.limit, TOLERANCES[1], MOST_MODES[1])
+                    yield from candidates(self.feedback, leg.waves[0], *rough)
 
 
 def _threshold(

@@ -1,33 +1,47 @@
-"""The stable orbit near a rough shape, whether it is locked at this gain or not."""
+"""The orbits near a rough shape, whether the network is locked at that gain or not.
 
+A circle exists only outside the Arnold tongues, and its series converges slowly next to one. With
+its higher harmonics damped it exists everywhere. As the damping is taken away, it either becomes
+the true circle or its frequency closes in on the ratio at which the network is locked.
+"""
+
+import math
 from collections.abc import Iterator
 from contextlib import suppress
+from fractions import Fraction
 
 import numpy as np
 
+from ...core.arrays import FloatArray
 from .balance import resolve
+from .branch import Branch
 from .feedback import Feedback
-from .floquet import Floquet
-from .locking import locked_if_resonant, near_ratios, on_cycle, slide, unlocked
-from .wave import Harmonics, Lost, Wave
+from .locking import NotLocked, locked_if_resonant, near_ratios, on_cycle, slide, unlocked
+from .wave import Harmonics, Lost, Wave, pack
 
-DAMPINGS = (3e-2, 3e-3, 3e-4, 3e-5, 3e-6, 3e-7, 3e-8)
+DAMPINGS = (3e-3, 3e-2, 0.3)
+_LEAST_DAMPING = 2e-8
 _ROUGH = 1e-4
 
 
-def candidates(feedback: Feedback, shape: Wave, tolerance: float, most: int) -> Iterator[Wave]:
-    """Yield orbits near a shape at its gain: alike, with an angle less, locked, unlocked."""
-    with suppress(Lost):
-        wave = resolve(feedback, shape, tolerance, most=most).wave
-        yield locked_if_resonant(feedback, wave, tolerance)
-    if shape.dimension > 1:
-        for angle in range(shape.dimension):
-            with suppress(Lost):
-                yield resolve(feedback, _without(shape, angle), tolerance, most=most).wave
-    if 0 < shape.dimension < 3:
-        yield from _through_damping(feedback, shape, tolerance, most)
-    if shape.tones and shape.dimension < 2:
-        yield from _through_damping(feedback, unlocked(shape), tolerance, most)
+def candidates(
+    feedback: Feedback, shape: Wave, gain: float, tolerance: float, most: int
+) -> Iterator[Wave]:
+    """Yield orbits at a gain near a shape: alike, with an angle less, locked or unlocked."""
+    moved = shape.replace(gain=gain)
+    fewer = [_without(moved, angle) for angle in range(shape.dimension * (shape.dimension > 1))]
+    for start in (moved.pruned(_ROUGH if shape.dimension else 0), *fewer):
+        with suppress(Lost):
+            wave = resolve(feedback, start, tolerance, most=most).wave
+            yield locked_if_resonant(feedback, wave, tolerance)
+    free = [unlocked(shape)] if shape.dimension < 2 and _can_slip(shape) else []
+    for start in [shape] * (0 < shape.dimension < 3) + free:
+        with suppress(Lost):
+            yield from undamped(feedback, *_damped(feedback, start, gain), tolerance, most)
+
+
+def _can_slip(wave: Wave) -> bool:
+    return bool(wave.tones and 2 * wave.tones[0] % wave.period)
 
 
 def _without(wave: Wave, angle: int) -> Wave:
@@ -41,31 +55,65 @@ def _without(wave: Wave, angle: int) -> Wave:
     )
 
 
-def _through_damping(feedback: Feedback, wave: Wave, tolerance: float, most: int) -> Iterator[Wave]:
-    """Yield what a damped circle or torus becomes as the damping is taken away."""
-    tried, wave = set(), wave.pruned(1e-3)
+def _damped(feedback: Feedback, wave: Wave, gain: float) -> tuple[Wave, float]:
+    """Return a damped wave carried to another gain, and the damping that it took."""
+    orders = (wave.harmonics.modes[:, 1:] ** 2).sum(axis=1)
     for damping in DAMPINGS:
-        try:
-            wave = resolve(feedback, wave, _ROUGH, damping=damping, most=most).wave
-        except Lost:
-            if damping < DAMPINGS[1]:
-                return
-            continue
-        for angle in range(wave.dimension):
-            for ratio in near_ratios(wave, angle):
+        start = wave.replace(packed=wave.packed * np.exp(-damping * np.maximum(orders - 1, 0)))
+        with suppress(Lost):
+            found = resolve(feedback, start.pruned(1e-3), _ROUGH, damping=damping).wave
+            if found.alive and found.size > 0.1 * wave.size:
+                return Branch(feedback, found, gain, damping=damping).end(), damping
+    raise Lost("no damped orbit is near")
+
+
+def undamped(
+    feedback: Feedback, wave: Wave, damping: float, tolerance: float, most: int
+) -> Iterator[Wave]:
+    """Yield what a damped circle or torus becomes as the damping is taken away."""
+    tried: set[tuple[int, Fraction]] = set()
+
+    def locked(reach: FloatArray) -> Iterator[Wave]:
+        for angle, width in enumerate(reach):
+            for ratio in near_ratios(wave, angle, width):
                 if (angle, ratio) not in tried:
                     tried.add((angle, ratio))
-                    with suppress(Lost):
-                        yield slide(feedback, on_cycle(wave, {angle: ratio}), tolerance)
+                    yield from _cycles(feedback, wave, angle, ratio, tolerance)
+
+    factor = 0.1
+    while damping > _LEAST_DAMPING and factor < 0.7:
+        try:
+            finer = resolve(feedback, wave, _ROUGH, damping=factor * damping, most=most).wave
+        except Lost:
+            factor = math.sqrt(factor)
+            continue
+        change = np.abs(finer.turns - wave.turns)[: wave.dimension]
+        wave, damping = finer, factor * damping
+        # Inside a tongue, the distance from the ratio shrinks as the root of the damping.
+        yield from locked(3 * change / (factor**-0.5 - 1) + 1e-9)
+        if damping < 1e-4:
+            with suppress(Lost):
+                free = resolve(feedback, wave, tolerance, most=most).wave
+                yield locked_if_resonant(feedback, free, tolerance)
+                return
+        factor = max(0.1, factor**1.5)
+    yield from locked(np.ones(wave.dimension))
+
+
+def _cycles(
+    feedback: Feedback, wave: Wave, angle: int, ratio: Fraction, tolerance: float
+) -> Iterator[Wave]:
+    """Yield the orbits near a wave that have one of its frequencies locked at a ratio."""
+    try:
+        yield slide(feedback, on_cycle(wave, {angle: ratio}), tolerance)
+        return
+    except NotLocked:
+        return
+    except Lost:
+        pass
+    # Where locking is strong, the cycle lies off the circle and most phases have no solution.
+    for shift in np.arange(4 * (wave.dimension == 1)) * math.pi / (2 * ratio.denominator):
+        turned = wave.coefficients * np.exp(1j * shift * wave.harmonics.modes[:, 1 + angle])
+        cycle = on_cycle(wave.replace(packed=pack(turned)), {angle: ratio})
         with suppress(Lost):
-            free = resolve(feedback, wave, tolerance, most=most).wave
-            yield locked_if_resonant(feedback, free, tolerance)
-            return
-
-
-def settle(feedback: Feedback, shape: Wave, tolerance: float, most: int) -> Wave:
-    """Return the first stable one of the ``candidates``."""
-    for wave in candidates(feedback, shape, tolerance, most):
-        if wave.alive and wave.size > 1e-3 * shape.size and Floquet(feedback, wave).stable:
-            return wave
-    raise Lost("no stable cycle, circle or torus is near")
+            yield resolve(feedback, cycle.replace(loose=(), turns=np.zeros(0)), tolerance).wave
