@@ -12,20 +12,23 @@ from .enclosure import product_range, slope_range, weighted_range
 from .quadratic import Sector, small_gain
 from .rationals import floats
 from .result import Hypothesis, Stationarity, span
+from .roots import Roots
 from .skeleton import Skeleton
 
 RULE = "bounded noise"
 
 
-def with_bounded_noise(skeleton: Skeleton, noise: Noise, far: Stationarity) -> Stationarity:
+def with_bounded_noise(
+    skeleton: Skeleton, noise: Noise, far: Stationarity, roots: Roots
+) -> Stationarity:
     """Return the verdict, given the one ``far`` that noise of full support would get."""
-    found = None
-    if far.verdict == "stationary" and far.drifts is None:
-        found = _contraction(skeleton) or _overlap(skeleton, noise)
+    found = _contraction(skeleton) if far.verdict == "stationary" and not roots.on else None
+    if found is None and far.verdict != "undecided" and not roots.inside:
+        found = _overlap(skeleton, noise, far, roots)
     if found is None and skeleton.lags == 1:
         found = _one_lag(skeleton, noise, far)
     found = found or Stationarity("undecided", RULE, _still_known(far))
-    return found.given(*far.hypotheses)
+    return found.given(*far.hypotheses).replace(roots=roots)
 
 
 def _still_known(far: Stationarity) -> str:
@@ -69,19 +72,22 @@ def _contraction(skeleton: Skeleton) -> Stationarity | None:
     ).given(f"the spread of g's slopes is {gain:.4g} of what its stable linear part can absorb")
 
 
-def _overlap(skeleton: Skeleton, noise: Noise) -> Stationarity | None:
-    """If the noise is wider than the network's range, it can mask the network for a long run."""
+def _overlap(
+    skeleton: Skeleton, noise: Noise, far: Stationarity, roots: Roots
+) -> Stationarity | None:
+    """Noise wider than the network's range can mask it, and steer the linear part to one state.
+
+    The chain is then irreducible after all, and the rule for noise of full support applies.
+    """
     low, high = skeleton.network_bounds()
-    width = noise.support[1] - noise.support[0]
-    if not isinstance(noise, Uniform) or not high - low < width * (1 - 1e-12):
+    start, end = high + noise.support[0], low + noise.support[1]  # what B + e can always be
+    blur = 1e-12 * (abs(start) + abs(end) + noise.support[1])
+    if not (skeleton.bounded and isinstance(noise, Uniform) and start + blur < end):
         return None
-    return Stationarity(
-        "stationary",
-        "Doeblin's condition",
-        "From any two states the next steps can coincide, so the start is forgotten.",
-        margin=1 - (high - low) / width,
-        margin_of="the chance of that in each step",
-    ).given(f"the noise is wider than the network's range, {span((low, high))}")
+    if roots.at_one and not start + blur < 0 < end - blur:
+        return None
+    premise = f"the noise can mask the network's range, {span((low, high))}, so no path is trapped"
+    return far.replace(rule="Doeblin's condition", hypotheses=()).given(premise)
 
 
 def _one_lag(skeleton: Skeleton, noise: Noise, far: Stationarity) -> Stationarity:

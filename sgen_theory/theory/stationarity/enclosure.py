@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.arrays import FloatArray
 from ...model.activations import Activation
+from ..precise.formulas import jumps
 
 Range: TypeAlias = tuple[FloatArray, FloatArray]
 
@@ -44,11 +45,6 @@ def slope_range(activation: Activation) -> tuple[float, float] | None:
     between = 1e-4 * activation.smooth  # what the grid can miss of a smooth extremum
     least = 0.0 if activation.monotonic else float(slopes.min()) - between
     return min(least, float(slopes.min())), float(slopes.max()) + between
-
-
-def jumps(activation: Activation) -> bool:
-    """Say whether an activation is discontinuous at zero."""
-    return bool(abs(np.ptp(activation.function(np.array([-1e-12, 1e-12])))) > 1e-6)
 
 
 def activation_range(activation: Activation, low: FloatArray, high: FloatArray) -> Range:

@@ -10,10 +10,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from flint import fmpz_poly
 
 from ...core.arrays import FloatArray
-from .circle import count_inside
+from ..linear.circle import count_outside
 from .ramps import Ramps
 
 _BALANCING_ROUNDS = 20
@@ -62,9 +61,8 @@ def small_gain(sector: Sector, radius: float = 1.0) -> Gap | None:
     envelope = _balanced(spectra / response, sector.weights) @ spectra
     if not _positive(response - envelope, float(response.max())):
         return None
-    # The inequality keeps the roots off the circle, by far more than this rounding moves them.
-    integers = fmpz_poly([int(math.ldexp(c, 80)) for c in polynomial.tolist()])
-    return Gap(count_inside(integers), math.sqrt((envelope / response).max()))
+    inside = count_outside(-polynomial[1:])  # multipliers outside are roots inside
+    return None if inside is None else Gap(inside, math.sqrt((envelope / response).max()))
 
 
 def _balanced(gains: FloatArray, weights: FloatArray) -> FloatArray:

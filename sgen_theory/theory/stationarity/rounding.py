@@ -1,17 +1,15 @@
 """Whether a change of each coefficient within its rounding can put a root on the unit circle."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 from flint import acb, acb_poly, arb, fmpq_poly
 
-from ...core.arrays import ComplexArray, FloatArray
+from ...core.arrays import FloatArray
 from ...core.precision import working_precision
+from ..linear.circle import TERMS, Curve
 from .rationals import floats, from_float
 
-_CELLS_PER_LAG = 8
-_TAYLOR_TERMS = 14
 _NEWTON_STEPS = 25
 _MOST_POLISHED = 8
 _FLOAT_NOISE = 64 * 2.0**-52
@@ -43,32 +41,23 @@ def near_circle(polynomial: fmpq_poly, slack: FloatArray) -> bool:
 
 def _deep_minima(values: FloatArray, threshold: float) -> FloatArray:
     """Return the angles at which |c| has a minimum below the threshold, the deepest first."""
-    cells = 1 << (_CELLS_PER_LAG * len(values)).bit_length()
-    half = math.pi / cells
-
-    def taylor_terms() -> Iterator[ComplexArray]:
-        term = values
-        for order in range(_TAYLOR_TERMS):
-            yield 1j**order * np.fft.rfft(term, cells).conj()
-            term = term * half * np.arange(len(values)) / (order + 1)
-
-    terms = taylor_terms()
-    least = np.abs(next(terms)) - sum(np.abs(term) for term in terms)
-    low = np.repeat(np.flatnonzero(least <= threshold), 2)
+    curve = Curve(values)
+    low = np.repeat(np.flatnonzero(abs(curve.values) - curve.reach <= threshold), 2)
     if not low.size:
         return np.empty(0)
-    series = np.array([term[low] for term in taylor_terms()])
-    slopes = series[1:] * np.arange(1, _TAYLOR_TERMS)[:, None]
+    series = curve.polynomials(low).T
+    slopes = series[1:] * np.arange(1, TERMS)[:, None]
     place = np.resize([-0.5, 0.5], len(low))
     best, depth = place, np.full(len(low), np.inf)
     for _ in range(_NEWTON_STEPS):
-        powers = np.vander(place, _TAYLOR_TERMS, increasing=True).T
+        powers = np.vander(place, TERMS, increasing=True).T
         value, slope = (series * powers).sum(axis=0), (slopes * powers[:-1]).sum(axis=0)
         best, depth = np.where(abs(value) < depth, place, best), np.minimum(abs(value), depth)
         step = (value * slope.conj()).real / (np.abs(slope) ** 2 + 1e-300)
         place = np.clip(place - step, -1, 1)
     order = np.argsort(depth)
-    return np.asarray((half * (2 * low + best))[order[depth[order] <= threshold]])
+    angles = math.pi * (curve.centres[low] + curve.radius * best)
+    return np.asarray(angles[order[depth[order] <= threshold]])
 
 
 def _can_vanish(polynomial: acb_poly, start: float, slack: FloatArray) -> bool:

@@ -10,6 +10,7 @@ import math
 import numpy as np
 from flint import fmpq
 
+from ...core.arrays import FloatArray
 from ...model.noise import Noise
 from . import cones, growth
 from .quadratic import sector_of, small_gain
@@ -17,10 +18,11 @@ from .ramps import Ramps
 from .rationals import floats
 from .result import Hypothesis, Stationarity
 from .skeleton import Skeleton
-from .tails import leading_value
+from .tails import is_ramp, leading_value
 from .unit_root import Side, both_sides, far_side
 
 _RADII = (1.0, 0.95, 0.9, 0.8, 0.65, 0.5)
+_MOST_SQUARES = 10
 _RATE = "1 minus the growth per step far out"
 _DECAYS = "All paths of H decay, so the process is geometrically ergodic (Chan & Tong)."
 
@@ -70,12 +72,14 @@ def many_lags(ramps: Ramps) -> Stationarity:
 def polynomial_growth(skeleton: Skeleton) -> Stationarity:
     """Decide for squares: a value that feeds a power of itself back outgrows all older ones."""
     rule = "faster than linear growth"
-    above, below = (leading_value(skeleton, [s] + [0] * (skeleton.lags - 1)) for s in (1, -1))
     premise = "g grows like a power of x[t-1], with signs that sustain the growth"
-    if above > 0 or below < 0 or above < 0 < below:
-        reason = "One large noise value starts a run that grows faster than exponentially."
-        return Stationarity("non_stationary", rule, reason).given(premise)
-    reason = "g is not Lipschitz, and no rule for networks of linear growth applies."
+    others = [f.name for f in skeleton.activations if not is_ramp(f)]
+    if set(others) == {"square"} and len(others) <= _MOST_SQUARES:
+        above, below = (leading_value(skeleton, [s] + [0] * (skeleton.lags - 1)) for s in (1, -1))
+        if above > 0 or below < 0 or above < 0 < below:
+            reason = "One large noise value starts a run that grows faster than exponentially."
+            return Stationarity("non_stationary", rule, reason).given(premise)
+    reason = "g is neither linear plus bounded nor a ReLU network, so no other rule applies."
     return Stationarity("undecided", rule, reason, (Hypothesis(premise, holds=False),))
 
 
@@ -105,7 +109,7 @@ def _orthant(ramps: Ramps) -> Stationarity | None:
     return None
 
 
-def _monotone_rate(slopes: np.ndarray) -> float:
+def _monotone_rate(slopes: FloatArray) -> float:
     """Return the root above 1 of sum slopes[j] rate^-j = 1, by bisection."""
     low, high, lags = 1.0, float(slopes.sum()), np.arange(1, len(slopes) + 1)
     for _ in range(60):

@@ -17,6 +17,7 @@ from .skeleton import Skeleton, skeleton_of
 from .tails import is_ramp
 
 MOST_RAMPS = 4_000
+MOST_EXACT_WEIGHTS = 2_000_000
 
 _BOUNDED = "g is a linear part, with polynomial c(z), plus a bounded part"
 _MODULUS = "the smallest modulus of a root, minus 1"
@@ -38,13 +39,16 @@ def stationarity(model: Model, noise: Noise | None = None) -> Stationarity:
     'stationary'
     """
     model = checked_model(model)
-    noise = (model.noise or Gaussian(1)) if noise is None else checked_noise(noise)
+    noise = noise_for(model, noise)
     found = roots = None
     if any(layer.activation.bounded for layer in model.layers):
         # Off the circle the hidden weights do not matter, so they need not be made exact.
         roots = shortcut_roots([0] if model.shortcut is None else model.shortcut)
         if noise.positive_density and not roots.on:
             found = _off_the_circle(roots).given(_BOUNDED, roots.summary).replace(roots=roots)
+    if found is None and sum(layer.matrix.size for layer in model.stack) > MOST_EXACT_WEIGHTS:
+        reason = f"This needs exact arithmetic, which is limited to {MOST_EXACT_WEIGHTS:,} weights."
+        found = Stationarity("undecided", "too large", reason, roots=roots)
     found = found or _decide(skeleton_of(model), noise, roots)
     if model.transform is not None:
         found = found.given("x is taken on the model's Box-Cox scale")
@@ -52,6 +56,11 @@ def stationarity(model: Model, noise: Noise | None = None) -> Stationarity:
         in_data = (model.to_data(np.array(parts)).tolist() for parts in found.closed_classes)
         found = found.replace(closed_classes=tuple(tuple(map(tuple, c)) for c in in_data))
     return found.given(_noise_premise(noise))
+
+
+def noise_for(model: Model, noise: Noise | None) -> Noise:
+    """Return the noise that was asked for, or else the model's own, or else standard normal."""
+    return (model.noise or Gaussian(1)) if noise is None else checked_noise(noise)
 
 
 def _noise_premise(noise: Noise) -> str:
@@ -72,9 +81,7 @@ def _decide(
         found = _far_from_the_origin(skeleton, noise, roots)
         if not noise.positive_density:
             drifting = roots.at_one and unit_root.one_signed_drift(skeleton, noise)
-            found = drifting or with_bounded_noise(skeleton, noise, found).replace(
-                roots=found.roots
-            )
+            found = drifting or with_bounded_noise(skeleton, noise, found, found.roots or roots)
     return found.replace(roots=found.roots or roots)
 
 
@@ -119,13 +126,12 @@ def _linear_plus_bounded(
 
 def _off_the_circle(roots: Roots) -> Stationarity:
     if roots.explosive:
-        rate = None if roots.margin is None else 1 / np.abs(roots.values).min().item()
         found = Stationarity(
             "non_stationary",
             "explosive root",
             "The linear part explodes, and nothing can pull back a path that is far enough out. "
             "That may take long to happen, but there is no stationary law, mean or variance.",
-            growth=rate,
+            growth=None if roots.margin is None else 1 / max(1 + roots.margin, 1e-6),
         )
     elif roots.within_rounding:
         found = Stationarity(

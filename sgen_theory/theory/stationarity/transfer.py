@@ -1,0 +1,186 @@
+"""The stationary density of a one-lag network, from its transfer operator.
+
+The density solves ``p(y) = integral f(y - g(x)) p(x) dx``, with f the noise's density. On a grid of
+cells this is a finite Markov chain, whose error falls with the square of the cell's width.
+"""
+
+import math
+from dataclasses import field
+
+import numpy as np
+
+from ...core.arrays import FloatArray, whole_number
+from ...core.errors import SgenError
+from ...core.records import Plottable
+from ...model.network import Model, checked_model
+from ...model.noise import Noise, Resampled, StudentT, Uniform
+from .verdict import noise_for, stationarity
+
+MOST_CELLS = 3_000
+_WORST_ERROR = 0.01
+_MOST_WIDENINGS = 30
+_PANEL = 48
+
+
+class Density(Plottable):
+    """The stationary law as the probabilities of cells, in the data's units.
+
+    ``error`` estimates the largest error of the distribution function, from a grid half as fine.
+    ``mean`` and ``variance`` are ``None`` for heavy-tailed noise, where no grid holds the tails.
+    """
+
+    mean: float | None
+    variance: float | None
+    error: float
+    edges: FloatArray = field(repr=False)
+    probabilities: FloatArray = field(repr=False)
+
+    @property
+    def points(self) -> FloatArray:
+        """The cells' centres."""
+        return (self.edges[1:] + self.edges[:-1]) / 2
+
+    @property
+    def density(self) -> FloatArray:
+        """The density at ``points``."""
+        return self.probabilities / np.diff(self.edges)
+
+    def cdf(self, values: FloatArray | float) -> FloatArray:
+        """Return the probability of being at most ``values``."""
+        return np.interp(values, self.edges, np.append(0, np.cumsum(self.probabilities)))
+
+
+def stationary_density(model: Model, noise: Noise | None = None, cells: int = 800) -> Density:
+    """Return the stationary law of a one-lag model that ``stationarity`` finds stationary.
+
+    Time grows as ``cells`` cubed. If the grid cannot resolve the noise, this is an error.
+
+    >>> from sgen_theory import linear
+    >>> round(stationary_density(linear([0.6])).variance, 3)  # 1 / (1 - 0.6^2)
+    1.563
+    """
+    if checked_model(model).lags != 1:
+        raise SgenError(f"the transfer operator is for one lag, not {model.lags}; use simulate")
+    cells = 2 * (whole_number(cells, "cells", 100, MOST_CELLS) // 2)
+    noise = noise_for(model, noise)
+    if not (noise.positive_density or (isinstance(noise, Uniform) and noise.std)):
+        raise SgenError("this noise has no density; give it a size, or a bandwidth if resampled")
+    if (found := stationarity(model, noise)).verdict != "stationary":
+        raise SgenError(f"there is no one stationary density to give: {found.reason}")
+    edges, coarse = _wide_enough(model, noise, cells)
+    fine = _invariant(_transitions(model, noise, edges))
+    error = float(np.abs(np.cumsum(fine)[1::2] - np.cumsum(coarse)).max())
+    widest = float(np.diff(edges)[fine > 1e-3 * fine.max()].max())
+    if not (error < _WORST_ERROR and widest < _scale(noise)):
+        raise SgenError(f"{cells} cells do not resolve so small a noise; raise cells, or simulate")
+    return _in_data_units(model, edges, fine, error, noise.exponential_moments)
+
+
+def _scale(noise: Noise) -> float:
+    return float(noise.scale) if isinstance(noise, StudentT) else noise.std
+
+
+def _wide_enough(model: Model, noise: Noise, cells: int) -> tuple[FloatArray, FloatArray]:
+    """Return edges whose outer cells are all but empty, and the law on every second of them."""
+    low, high = _core(model, noise)
+    centre, core = (low + high) / 2, (high - low) / 2 + 4 * _scale(noise)
+    steps = np.linspace(-1, 1, cells + 1)
+    for widening in range(_MOST_WIDENINGS):
+        if noise.exponential_moments:
+            edges, empty = centre + core * 1.5**widening * steps, 1e-10
+        else:
+            edges, empty = centre + core * np.sinh((4 + widening) * steps), 1e-6
+        coarse = _invariant(_transitions(model, noise, edges[::2]))
+        if coarse[0] + coarse[-1] < empty:
+            return edges, coarse
+    raise SgenError("the stationary law is too wide for a grid; use simulate")
+
+
+def _core(model: Model, noise: Noise) -> tuple[float, float]:
+    """Return a range that holds the fixed points and two-cycles, each of which may hold mass."""
+    shift = noise.mean if math.isfinite(noise.mean) else 0.0
+
+    def step(x: FloatArray) -> FloatArray:
+        return np.asarray(model.evaluate(x[:, None]) + shift)
+
+    def rises(x: FloatArray) -> FloatArray:
+        return np.asarray(step(step(x)) > x)
+
+    start = step(np.zeros(1))[0]
+    with np.errstate(all="ignore"):
+        grid = start + _scale(noise) * np.sinh(np.linspace(-28, 28, 20_000))
+        changes = np.flatnonzero(np.diff(rises(grid)))
+        low, high = grid[changes], grid[changes + 1]
+        for _ in range(40):
+            middle = (low + high) / 2
+            same = rises(middle) == rises(low)
+            low, high = np.where(same, middle, low), np.where(same, high, middle)
+    return (float(low.min()), float(high.max())) if low.size else (start, start)
+
+
+def _transitions(model: Model, noise: Noise, edges: FloatArray) -> FloatArray:
+    """Return the chance of going from each cell to each. The outer cells take what lies beyond."""
+    centres = (edges[1:] + edges[:-1]) / 2
+    gaps = edges - model.evaluate(centres[:, None])[:, None]
+    gaps[:, 0], gaps[:, -1] = -np.inf, np.inf
+    below, above = _tail(noise, gaps, 1), _tail(noise, -gaps, -1)
+    # Each tail is differenced where it is small, which keeps the chance of a rare crossing.
+    return np.maximum(np.where(below[:, 1:] < 0.5, np.diff(below), -np.diff(above)), 0)
+
+
+def _tail(noise: Noise, values: FloatArray, sign: int) -> FloatArray:
+    """Return the distribution function of ``sign`` times the noise."""
+    from scipy.special import log_ndtr, logsumexp, ndtr, stdtr  # deferred: a slow import
+
+    if isinstance(noise, Uniform):
+        return np.clip(0.5 + values / (2 * noise.support[1]), 0, 1)
+    if isinstance(noise, StudentT):
+        return np.asarray(stdtr(float(noise.df), values / float(noise.scale)))
+    if not isinstance(noise, Resampled):
+        return np.asarray(ndtr(values / noise.std))
+    centres, width = sign * noise.residuals, float(noise.bandwidth)
+    knots = np.linspace(centres.min() - 40 * width, centres.max() + 10 * width, 4_000)
+    logs = [logsumexp(log_ndtr((part[:, None] - centres) / width), axis=1)
+            for part in np.split(knots, 40)]  # fmt: skip
+    return np.exp(np.interp(values, knots, np.concatenate(logs) - math.log(len(centres)), -np.inf))
+
+
+def _invariant(chances: FloatArray) -> FloatArray:
+    """Solve for the invariant law by Grassmann, Taksar and Heyman's elimination.
+
+    It never subtracts, so wells with a high barrier between them still get their right shares,
+    which a general linear solver would lose.
+    """
+    size = len(chances)
+    order = np.argsort(-chances.sum(axis=0), kind="stable")  # cells never reached go first
+    table = chances[np.ix_(order, order)]
+    with np.errstate(all="ignore"):
+        for end in range(size, 1, -_PANEL):
+            start = max(end - _PANEL, 1)
+            for k in range(end - 1, start - 1, -1):
+                table[k, :k] += table[k, k + 1 : end] @ table[k + 1 : end, :k]
+                table[:k, k] += table[:k, k + 1 : end] @ table[k + 1 : end, k]
+                table[:k, k] /= table[k, :k].sum()
+            table[:start, :start] += table[:start, start:end] @ table[start:end, :start]
+        weights = np.ones(size)
+        for k in range(1, size):
+            weights[k] = weights[:k] @ table[:k, k]
+        weights /= weights.sum()
+    if not np.isfinite(weights).all():
+        raise SgenError("the noise is too small to connect the cells; raise cells, or simulate")
+    return weights[np.argsort(order)]
+
+
+def _in_data_units(
+    model: Model, edges: FloatArray, chances: FloatArray, error: float, moments: bool
+) -> Density:
+    points, edges = model.to_data((edges[1:] + edges[:-1]) / 2), model.to_data(edges)
+    kept = np.flatnonzero(np.isfinite(edges[1:]) & (edges[1:] > edges[:-1]))
+    if chances[kept].sum() < 1 - 1e-6:
+        raise SgenError("part of the law has no inverse under Box-Cox; remove the transform")
+    chances, points = chances[kept], points[kept]
+    # A transform that stretches the upper tail puts weight where the grid has ended.
+    moments = moments and (model.transform is None or bool(model.transform.power > 0))
+    mean = float(chances @ points) if moments else None
+    variance = float(chances @ (points - mean) ** 2) if moments else None
+    return Density(mean, variance, error, np.append(edges[kept[0]], edges[kept + 1]), chances)
