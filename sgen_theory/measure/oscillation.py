@@ -51,6 +51,8 @@ class Windowed:
         self.mean = mean * self.unit
         self.constant = bool(np.ptp(values) <= ROUND_OFF)
         self.variance = float(weights @ (values - mean) ** 2)
+        time = np.arange(self.length) - (self.length - 1) / 2
+        self.duration = math.sqrt(weights @ time**2)  # the window's standard deviation in time
         # As a square table, a sum over n values needs only 2 sqrt(n) sines and cosines.
         side = math.isqrt(self.length - 1) + 1
         self._table = np.zeros((side, side))
@@ -96,15 +98,18 @@ class Windowed:
                 break
         return float(min(max(frequency, 0.0), math.pi))
 
+    def distortion(self, frequency: float) -> float:
+        """Return how far a peak's shape is from that of one sinusoid of constant amplitude."""
+        zeroth, first, second = self.moments(frequency)
+        misshapen = abs(first) / self.duration + abs(second / self.duration**2 - zeroth)
+        return float(misshapen / abs(zeroth)) if zeroth else math.inf
+
     def resolves(self, frequency: float) -> bool:
         """Say whether a line is clear of the mean, and of its own mirror image about pi."""
         width = resolution(self.length)
         if math.pi - frequency < ROUND_OFF:
             # A slow beat about pi peaks at pi too, but with a different shape.
-            zeroth, _, second = self.moments(math.pi)
-            time = np.arange(self.length) - (self.length - 1) / 2
-            spread = float(smooth_window(self.length) @ time**2)
-            return bool(abs(second - spread * zeroth) <= 1e-6 * spread * abs(zeroth))
+            return self.distortion(math.pi) <= 1e-6
         return width <= frequency <= math.pi - width / 2
 
     def require_resolved(self, frequency: float) -> None:

@@ -1,0 +1,157 @@
+"""The distinct attractors that many starts lead to, and the share of each."""
+
+from dataclasses import field
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import FloatArray, Seed, whole_number
+from ..core.errors import SgenError, brief
+from ..core.records import Record
+from ..measure.cloud import Cloud
+from ..measure.oscillation import smooth_window
+from ..model.network import Model, checked_model
+from .free_run import round_off, run_from
+from .long_run import TAIL, LongRun, long_run
+from .outcomes.stage import shortest_stage
+
+# Below this exponent a disturbance of a point or a cycle is not pulled back in any likely run.
+_NEUTRAL = 1e-9
+_PROBES = 64
+
+
+class Attractor(Record):
+    """One attractor, the share of the starts that reach it, and the indices of those starts."""
+
+    long_run: LongRun
+    share: float
+    starts: tuple[int, ...] = field(repr=False)
+
+
+class Recogniser:
+    """Says whether a noise-free path has arrived on an attractor that is already classified.
+
+    Shifts of phase are the same attractor; mirror images are different ones. No path is recognised
+    as diverging or undecided, nor as on an unstable orbit unless it is exactly there.
+    """
+
+    def __init__(self, model: Model, found: LongRun) -> None:
+        self.model, self.found = model, found
+        self._tail = np.zeros(1) if found.network_tail is None else found.network_tail
+        self._exponent = found.lyapunov or 0.0
+        self._noise, self._cloud = 0.0, None
+        if found.dimension is not None or found.kind == "chaotic":
+            self._noise = 64 * round_off(model, self._tail)
+        if found.kind in ("periodic", "quasi_periodic", "chaotic"):
+            self._cloud = Cloud(self._tail, model.lags, found.period or TAIL)
+
+    def holds(self, run: FloatArray) -> bool:
+        """Say whether a run ends on the attractor. It is on the network's scale, start included."""
+        lags = self.model.lags
+        end = run[-max(len(run) // 2, lags + 1) :]
+        if not np.abs(end).max() < 1e150:
+            return False
+        if self.found.kind == "fixed_point":
+            return self._holds_point(np.abs(run - self._tail[-1]))
+        if self._cloud is None:
+            return False
+        ends = np.linspace(lags - 1, len(end) - 1, _PROBES).astype(int)
+        distances = self._cloud.distances(end, ends)
+        if self.found.kind == "periodic" and abs(self._exponent) > 1e-6:
+            return bool(distances.max() < (1e-3 if self._exponent < 0 else 1e-7))
+        shares = [0.5, 0.9]
+        reach = 2 * np.quantile(self._cloud.spacing, shares) + 1e-4
+        if (np.quantile(distances, shares) > reach).any():
+            return False
+        ours, theirs = _moments(self._tail), _moments(end)
+        return bool(
+            np.abs(ours - theirs).max() < (0.25 if self.found.kind == "chaotic" else 2e-3) * ours[1]
+        )
+
+    def _holds_point(self, distances: FloatArray) -> bool:
+        earlier, later = (part.max() for part in np.array_split(distances, 4)[2:])
+        if later <= self._noise:
+            return True
+        if self._exponent > -_NEUTRAL:
+            return False
+        # Small beside the start is not enough: the path must also still be closing in.
+        closing = later < earlier * max(np.exp(self._exponent * len(distances) / 8), 1e-3)
+        return bool(later < 1e-3 * distances.max() and (closing or later < 1e3 * self._noise))
+
+
+def _moments(values: FloatArray) -> FloatArray:
+    """Return the mean and the deviation, by smooth-window averages."""
+    weights, unit = smooth_window(len(values)), float(np.ptp(values)) or 1.0
+    mean = weights @ values
+    return np.array([mean, unit * np.sqrt(weights @ ((values - mean) / unit) ** 2)])
+
+
+def same_attractor(model: Model, first: LongRun, second: LongRun) -> bool:
+    """Say whether two results of ``long_run`` for one model are the same attractor.
+
+    All diverging paths count as one outcome, and so do all undecided ones.
+    """
+    if first.kind != second.kind or first.period != second.period:
+        return False
+    if first.kind in ("diverges", "undecided"):
+        return True
+    assert first.network_tail is not None and second.network_tail is not None
+    if first.kind == "fixed_point":
+        gap = abs(first.network_tail[-1] - second.network_tail[-1])
+        weakest = min(1.0, -first.lyapunov) if first.lyapunov and first.lyapunov < -_NEUTRAL else 1
+        return bool(gap <= 256 * round_off(model, first.network_tail) / weakest)
+    if first.kind == "quasi_periodic" and first.frequencies is not None:
+        if first.dimension != second.dimension:
+            return False
+        # A torus near a resonance is covered too slowly for a cloud, but its lines are exact.
+        same_lines = np.allclose(first.frequencies, np.asarray(second.frequencies), 0, 1e-6)
+        ranges = np.array([[found.minimum, found.maximum] for found in (first, second)], float)
+        if same_lines and np.abs(ranges[0] - ranges[1]).max() < 1e-4 * np.ptp(ranges[0]):
+            return True
+    return Recogniser(model, first).holds(second.network_tail)
+
+
+def attractors(
+    model: Model, histories: Any, seed: Seed = 0, *, known: tuple[LongRun, ...] = ()
+) -> tuple[Attractor, ...]:
+    """Return the attractors reached from the rows of ``histories``, the commonest first.
+
+    A path is classified only if it does not arrive on an attractor that is already known, from an
+    earlier row or from ``known``. Diverging and undecided paths each make one entry.
+
+    >>> from sgen_theory import perceptron
+    >>> found = attractors(perceptron([2]), [[0.1], [3], [-1], [2]])
+    >>> [(round(a.long_run.value, 4), a.share) for a in found]
+    [(0.9575, 0.75), (-0.9575, 0.25)]
+    """
+    if isinstance(histories, str) or not hasattr(histories, "__len__"):
+        raise SgenError(f"histories must have one history in each row, not {brief(histories)}")
+    whole_number(len(histories), "the number of histories")
+    windows = [checked_model(model).window(history) for history in histories]
+    groups: list[tuple[Recogniser, list[int]]] = [(Recogniser(model, one), []) for one in known]
+    for index, window in enumerate(windows):
+        members = _arrival(model, window, groups)
+        if members is None:
+            found = long_run(model, histories[index], seed)
+            same = (m for one, m in groups if same_attractor(model, one.found, found))
+            if (members := next(same, None)) is None:
+                members = []
+                groups.append((Recogniser(model, found), members))
+        members.append(index)
+    groups.sort(key=lambda group: -len(group[1]))
+    return tuple(Attractor(one.found, len(m) / len(windows), tuple(m)) for one, m in groups if m)
+
+
+def _arrival(
+    model: Model, run: FloatArray, groups: list[tuple[Recogniser, list[int]]]
+) -> list[int] | None:
+    """Return the members of the known attractor that a path arrives on within a few stages."""
+    steps = shortest_stage(model)
+    # Chaos is cheap to recognise and dear to classify; the other kinds are cheap either way.
+    doublings = 5 if any(one.found.kind == "chaotic" for one, _ in groups) else 2
+    for doubling in range(doublings if groups else 0):
+        run = run_from(model, run, steps << doubling)
+        for one, members in groups:
+            if one.holds(run):
+                return members
+    return None

@@ -1,0 +1,163 @@
+"""The classifier: what a noise-free path does in the long run.
+
+The path is run in stages, each four times as long as the last, until one of the tests in
+``outcomes`` is sure. Only the end of the latest stage is judged, and every threshold is relative to
+the path's own range, round-off and length, so that the data's units and offset do not matter.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import FloatArray, Seed, generator, whole_number
+from ..measure.cloud import Cloud
+from ..measure.oscillation import Windowed
+from ..model.network import Model, checked_model
+from .engine import starting_window
+from .outcomes.chaos import chaotic
+from .outcomes.cycles import follow_drift, repeating
+from .outcomes.escape import HUGE, escaping, overflowing
+from .outcomes.rest import at_rest
+from .outcomes.result import LongRun
+from .outcomes.stage import SHOWN_EXPONENTS, Stage, shortest_stage
+from .outcomes.tori import winding
+
+__all__ = ["LongRun", "long_run"]
+
+# Chaos and slow growth can both end, so they are believed only after this many steps.
+PATIENCE = 2**20
+LONGEST_STAGE = 2**24
+MOST_STEPS = 2**26
+TAIL = 8192
+NEAR = 0.01
+
+
+def long_run(
+    model: Model, history: Any = None, seed: Seed = 0, *, max_steps: int | None = None
+) -> LongRun:
+    """Return where the noise-free path from ``history`` ends: its kind, size and exponents.
+
+    The kind is ``"fixed_point"``, ``"periodic"``, ``"quasi_periodic"``, ``"chaotic"``,
+    ``"diverges"``, or ``"undecided"`` if no test is sure within ``max_steps`` (by default about
+    six million, and more for N above 128). A verdict is a measurement, not a proof: chaos that
+    ends after more than a million steps is reported as chaos.
+
+    >>> from sgen_theory import perceptron
+    >>> long_run(perceptron([0, -2])).period
+    4
+    """
+    rng = generator(seed)
+    window = starting_window(checked_model(model), history, rng)
+    steps = shortest_stage(model)
+    if max_steps is None:
+        max_steps = max(min(1400 * steps, 3 * LONGEST_STAGE // 2), 5 * steps)
+    max_steps = whole_number(max_steps, "max_steps", steps, max(MOST_STEPS, 5 * steps))
+    pieces, done, skipped = [window], 0, 0.0
+    # Overflow is one of the outcomes, and every test checks what it computes.
+    with np.errstate(all="ignore"):
+        while True:
+            stage = Stage(model, window, steps, rng)
+            pieces.append(stage.run[model.lags :])
+            done, window = done + steps, stage.run
+            if not np.abs(stage.run).max() < HUGE:
+                path = np.concatenate(pieces)
+                path = path[: max(int((np.abs(path) < HUGE).argmin()), 1)]
+                return _described(overflowing(path), model, path, 0.0)
+            steps = min(4 * steps, max(LONGEST_STAGE, steps), max_steps - done)
+            last = steps < stage.steps
+            found = at_rest(stage, last) or repeating(stage)
+            if found is None:
+                drift = follow_drift(stage)
+                if drift is None:
+                    found = winding(stage)
+                elif drift.outcome == "circles":
+                    found = _slow_circle(stage, drift.period)
+                elif drift.outcome == "locks" and not last:
+                    window, skipped, steps = drift.window, skipped + drift.steps, stage.steps
+            if found is None and (last or done >= max(PATIENCE, 20 * shortest_stage(model))):
+                found = escaping(stage) or chaotic(stage)
+            if found is None and last:
+                found = LongRun(
+                    "undecided",
+                    f"after {done:,} steps the path has not settled on a point, a cycle or a "
+                    "torus, and is not clearly chaotic or diverging; raise max_steps",
+                )
+            if found is not None:
+                return _described(found, model, np.concatenate(pieces), skipped, len(stage.end))
+
+
+def _slow_circle(stage: Stage, period: int) -> LongRun:
+    exponents, errors = stage.exponents(SHOWN_EXPONENTS, 4 * shortest_stage(stage.model))
+    # Along a circle the exponent is zero; what one part of it shows is an error.
+    errors[0], exponents[0] = errors[0] + abs(exponents[0]), 0.0
+    return LongRun(
+        "quasi_periodic",
+        f"the path nearly repeats every {period} steps, but its phase slips without locking",
+        dimension=1,
+        frequencies=np.array([Windowed(stage.end).strongest()]),
+        exponents=exponents,
+        errors=errors,
+    )
+
+
+def _described(
+    found: LongRun, model: Model, path: FloatArray, skipped: float, settled: int = 0
+) -> LongRun:
+    """Add what every kind reports. The last ``settled`` values are those that were judged."""
+    tail = path[-max(TAIL, 2 * (found.period or 0), 4 * model.lags) :]
+    tail = tail[-settled:] if settled else tail
+    facts: dict[str, Any] = {"steps": max(len(path) - model.lags, 0)}
+    if found.exponents is not None:
+        facts["lyapunov"] = float(found.exponents[0])
+    if found.value is not None:
+        value = float(model.to_data(found.value))
+        transient = _steps_to_rest(path, found.value, facts["lyapunov"], model.lags)
+        facts |= {"value": value, "minimum": value, "maximum": value, "transient": transient}
+        tail = np.full(len(tail), found.value)
+    elif found.kind not in ("diverges", "undecided"):
+        end = path[-settled:]
+        low, high = model.to_data(np.array([end.min(), end.max()]))
+        facts |= {
+            "minimum": float(low),
+            "maximum": float(high),
+            "dominant_period": _dominant_period(found, end),
+            "transient": _steps_to_cloud(found, path, tail, model.lags) + round(skipped),
+        }
+    return found.replace(tail=model.to_data(tail), network_tail=tail, **facts)
+
+
+def _dominant_period(found: LongRun, end: FloatArray) -> float | None:
+    if found.period is not None:
+        cycle = end[-found.period :]
+        heights = np.abs(np.fft.rfft(cycle - cycle.mean()))
+        heights[-1] /= 1 if found.period % 2 else 2
+        return found.period / int(heights.argmax())
+    turn = Windowed(end[-(2**16) :] if found.kind == "chaotic" else end).strongest()
+    return 2 * math.pi / turn if turn > 0 else None
+
+
+def _steps_to_rest(path: FloatArray, value: float, exponent: float, lags: int) -> int | None:
+    distances = np.abs(path - value)
+    near = NEAR * distances.max()
+    left = distances[-max(len(path) // 16, lags) :].max()
+    if left > near:
+        return (
+            len(path) - lags + int(math.log(near / left) / exponent) if exponent < -1e-12 else None
+        )
+    far = np.flatnonzero(distances > near)
+    return max(int(far[-1]) + 2 - lags, 0) if far.size else 0
+
+
+def _steps_to_cloud(found: LongRun, path: FloatArray, tail: FloatArray, lags: int) -> int:
+    if (found.period or 0) > TAIL:
+        late = np.abs(path[found.period :] - path[: -(found.period or 0)]) > NEAR * np.ptp(tail)
+        return int(np.flatnonzero(late).max(initial=0))
+    cloud = Cloud(tail, lags, found.period or TAIL)
+    times = np.unique(np.geomspace(1, len(path) - lags + 1, 200).astype(int)) - 1
+    reach = NEAR if found.period else max(NEAR, 1.5 * cloud.spacing.max())
+    far = cloud.distances(path, times + lags - 1) > reach
+    if found.kind != "periodic":
+        # A finite cloud misses an attractor's rarely visited parts, so lone strays do not count.
+        far &= np.convolve(far, np.ones(5), "same") >= 3
+    return int(times[min(np.flatnonzero(far)[-1] + 1, len(times) - 1)]) if far.any() else 0

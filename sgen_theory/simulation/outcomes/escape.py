@@ -1,0 +1,96 @@
+"""Does the path grow without bound?"""
+
+import math
+
+import numpy as np
+
+from ...core.arrays import FloatArray
+from ...measure.oscillation import smooth_window
+from ..free_run import run_from
+from .result import LongRun
+from .stage import Stage, shortest_stage
+
+HUGE = 1e250
+_RUNGS = 4.0 ** np.arange(1, 16)
+
+
+def overflowing(path: FloatArray) -> LongRun:
+    """Return the divergence of a path that ends just before it passes the range of float64."""
+    reason = "the path grows past the range of floating-point numbers"
+    return LongRun("diverges", reason, growth_factor=_growth_factor(path))
+
+
+def _growth_factor(path: FloatArray) -> float:
+    with np.errstate(divide="ignore"):
+        heights = np.maximum.accumulate(np.log(np.abs(path)))
+    heights = heights[heights >= (heights[np.isfinite(heights)].min(initial=0) + heights[-1]) / 2]
+    if len(path) < 4:
+        return math.inf
+    ratios = path[-3:] / path[-4:-1]
+    if np.ptp(ratios) <= 1e-9 * abs(ratios[-1]):
+        return float(ratios[-1])
+    if len(heights) < 4 and abs(ratios[2]) > abs(ratios[1]) ** 1.2:
+        return math.inf
+    if len(heights) < 2:
+        return float(abs(ratios[-1]))
+    return math.exp(np.polyfit(np.arange(len(heights)), heights, 1)[0])
+
+
+def escaping(stage: Stage) -> LongRun | None:
+    """Return a divergence too slow to overflow: steady growth that goes on at every larger size."""
+    model, origin = stage.model, float(stage.run[: stage.steps // 64].mean())
+    bounded = any(part.activation.bounded for part in model.stack)
+    if bounded and not model.shortcut_values.any():
+        return None
+    length = stage.steps // 4
+    sizes = np.array([_size(stage.run[-k * length :][:length] - origin) for k in (3, 2, 1)])
+    gains = np.diff(sizes)
+    if not (gains[0] > 0.05 * sizes[0] and gains[1] > max(0.995 * gains[0], stage.noise)):
+        return None
+    if not _keeps_growing(stage, origin, sizes[-1]):
+        return None
+    reason = "the path grows steadily, and goes on growing when it is moved further out"
+    if gains[1] < 1.005 * gains[0]:
+        window = smooth_window(length)
+        drift = float(window @ np.diff(stage.run[-length - 1 :]))
+        if abs(drift) * length > 0.01 * gains[1]:
+            return LongRun("diverges", reason, drift=drift)
+    ratios = stage.run[-3:] / stage.run[-4:-1]
+    # Exponential growth multiplies the values by the same factor as their gains.
+    raw = [_size(stage.run[-k * length :][:length]) for k in (2, 1)]
+    if abs(raw[1] / raw[0] / (gains[1] / gains[0]) - 1) > 0.02 and gains[1] < 4 * gains[0]:
+        return LongRun("diverges", reason + "; it grows like a power of time", growth_factor=1.0)
+    factor = math.exp(math.log(gains[1] / gains[0]) / length)
+    return LongRun("diverges", reason, growth_factor=-factor if (ratios < -0.5).all() else factor)
+
+
+def _size(values: FloatArray) -> float:
+    unit = float(np.abs(values).max()) or 1.0
+    return unit * math.sqrt(smooth_window(len(values)) @ (values / unit) ** 2)
+
+
+def _keeps_growing(stage: Stage, origin: float, size: float) -> bool:
+    """Restart from the last state scaled outwards, also where each first-layer unit switches."""
+    model, offsets = stage.model, stage.run[-stage.model.lags :] - origin
+    if size > 1e100:
+        return True
+    factors = _RUNGS
+    if model.stack:
+        near, far = (model.unit_inputs(origin + k * offsets[::-1])[0] for k in (0.0, 1.0))
+        switches = near / (near - far)
+        switches = np.sort(switches[(switches > 1) & (switches < 1e30)])[:32]
+        factors = np.concatenate([factors, switches])
+    length = min(4 * shortest_stage(model), stage.steps // 4)
+    expected = None
+    for factor in np.sort(factors):
+        run = run_from(model, origin + factor * offsets, 3 * length) - origin
+        if not np.abs(run).max() < HUGE:
+            return True
+        earlier, later = _size(run[-2 * length : -length]), _size(run[-length:])
+        # Far enough out, a constant drift is lost in rounding.
+        if expected is not None and expected < 1e-13 * length * factor * size:
+            return True
+        if not later > earlier > 0.5 * factor * size:
+            return False
+        expected = later - earlier
+    return True

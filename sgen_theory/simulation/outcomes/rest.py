@@ -1,0 +1,109 @@
+"""Does the path come to rest?"""
+
+import math
+
+import numpy as np
+
+from ...core.arrays import FloatArray
+from ...model.network import Model
+from ..free_run import VANISHED, before_underflow, some_steps
+from ..growth_rates import MOST_LAGS_FOR_ROOTS, constant_rates
+from .result import LongRun
+from .stage import SHOWN_EXPONENTS, Stage, shortest_stage
+
+# Exponents this small are zero: the point is marginal.
+_MARGINAL = 1e-12
+
+
+def at_rest(stage: Stage, last: bool) -> LongRun | None:
+    """Return a fixed point that the path has reached, or that it can no longer miss."""
+    model, end = stage.model, stage.end
+    if stage.spread <= stage.noise:
+        return _reached(stage)
+    value = _nearby_fixed_point(model, float(end[len(end) // 2 :].mean()), stage.noise)
+    if value is None:
+        return None
+    sizes = [float(np.abs(part - value).max()) for part in np.array_split(end, 3)]
+    if not (sizes[0] > sizes[1] and sizes[1] >= sizes[2] and sizes[0] > 1.000001 * sizes[2]):
+        return None
+    offsets = some_steps(model, end[-len(end) // 3 :], 32) - value
+    gradient = model.gradient(value + 1e-9 * offsets[-1])
+    # If what is not linear stays below a small part of the linear contraction all the way in, no
+    # other attractor can lie between the path and the point.
+    excess = _non_linear_share(model, value, gradient, offsets, stage.noise)
+    if excess > 0.01:
+        return None
+    exponents, errors = _exponents_at(stage, gradient)
+    contraction = -math.expm1(exponents[0] + 3 * errors[0])
+    observed = math.log(sizes[0] / sizes[1]) / (len(end) / 3)
+    allowed = 0.2 if 0.8 < observed / max(contraction, _MARGINAL) < 1.5 else 0.01
+    if contraction > _MARGINAL and excess <= allowed * contraction:
+        reason = "the path decays to a stable fixed point, and is within its linear range"
+    elif last and abs(exponents[0]) < _MARGINAL and sizes[0] > 1.3 * sizes[2]:
+        reason = "the path decays to a marginal fixed point, more slowly than any exponential"
+    else:
+        return None
+    return _fixed_point(reason, value, exponents, errors)
+
+
+def _reached(stage: Stage) -> LongRun | None:
+    model, value = stage.model, float(stage.run[-1])
+    alive = before_underflow(stage.run, model.lags)[-2 * model.lags - 64 :]
+    gradients = model.gradient(some_steps(model, alive))
+    if np.ptp(gradients, axis=0).max() <= 1e-6 * np.abs(gradients).max():
+        exponents, errors = _exponents_at(stage, gradients[-1])
+    else:  # on a kink, the rate depends on the directions that the path comes from
+        exponents, errors = stage.exponents(SHOWN_EXPONENTS, shortest_stage(model))
+    reason = "the path stops changing"
+    if exponents[0] > 3 * errors[0] + _MARGINAL:
+        if stage.spread > 0:
+            return None
+        reason = "the path sits exactly on an unstable fixed point; any disturbance would grow"
+    elif exponents[0] > -3 * errors[0] - _MARGINAL:
+        reason = "the path stays put, but nothing pulls it back: a disturbance would persist"
+    return _fixed_point(reason, 0.0 if abs(value) <= 64 * VANISHED else value, exponents, errors)
+
+
+def _fixed_point(reason: str, value: float, exponents: FloatArray, errors: FloatArray) -> LongRun:
+    return LongRun(
+        "fixed_point", reason, value=value, dimension=0, exponents=exponents, errors=errors
+    )
+
+
+def _nearby_fixed_point(model: Model, value: float, noise: float) -> float | None:
+    """Solve g(x, ..., x) = x by Newton's method."""
+    for attempt in range(60):
+        inputs = np.full(model.lags, value)
+        residual = float(model.evaluate(inputs)) - value
+        slope = float(model.gradient(inputs).sum()) - 1
+        if residual == 0 or slope == 0 or not math.isfinite(residual / slope):
+            break
+        value -= residual / slope
+        if attempt >= 3 and abs(residual / slope) <= noise:
+            break
+    if not abs(residual) <= noise:
+        return None
+    at_zero = abs(value) <= max(noise, 1e-7 * (abs(slope) < 1e-12))
+    return 0.0 if at_zero and model.evaluate(np.zeros(model.lags)) == 0 else value
+
+
+def _non_linear_share(
+    model: Model, value: float, gradient: FloatArray, offsets: FloatArray, noise: float
+) -> float:
+    """Return the largest non-linear part of a step over the offset, as the offsets shrink."""
+    size, worst = float(np.abs(offsets).max()), 0.0
+    for shrink in (1, 0.5, 0.25, 0.1, 1e-2, 1e-3):
+        moved = model.evaluate(value + shrink * offsets) - value
+        rest = float(np.abs(moved - shrink * offsets @ gradient).max())
+        if rest > noise:
+            worst = max(worst, rest / (shrink * size))
+    return worst
+
+
+def _exponents_at(stage: Stage, gradient: FloatArray) -> tuple[FloatArray, ...]:
+    model = stage.model
+    if model.lags <= MOST_LAGS_FOR_ROOTS:
+        return constant_rates(gradient, min(SHOWN_EXPONENTS, model.lags))
+    steps = min(stage.steps, 4 * shortest_stage(model))
+    linearised = Stage(Model((), shortcut=gradient), np.zeros(model.lags), steps, stage.rng)
+    return linearised.exponents(SHOWN_EXPONENTS, steps)

@@ -1,0 +1,44 @@
+"""What the classifier reports."""
+
+from dataclasses import field
+from typing import Literal, TypeAlias
+
+from ...core.arrays import FloatArray
+from ...core.records import Plottable
+
+Kind: TypeAlias = Literal[
+    "fixed_point", "periodic", "quasi_periodic", "chaotic", "diverges", "undecided"
+]
+
+
+class LongRun(Plottable):
+    """Where a noise-free path ends. A field that does not apply is ``None``.
+
+    ``value``, ``minimum`` and ``maximum`` are in the data's units. ``dimension`` is 0 for a point
+    or a cycle, the number of ``frequencies`` for a torus, and Kaplan and Yorke's for chaos.
+    ``lyapunov`` is the first of ``exponents``. ``dominant_period`` is that of the strongest
+    spectral line. ``transient`` is about how many steps the path takes to come within 1% of the
+    attractor's range (for a point, of its largest distance). A diverging path has a
+    ``growth_factor`` per step (negative if it alternates, infinite if faster than exponential)
+    or a ``drift`` per step, on the network's scale. ``steps`` were simulated. ``tail`` is the end
+    of the path in the data's units, and ``network_tail`` the same on the network's scale.
+    """
+
+    kind: Kind
+    reason: str
+    value: float | None = None
+    period: int | None = None
+    dimension: float | None = None
+    lyapunov: float | None = None
+    minimum: float | None = None
+    maximum: float | None = None
+    dominant_period: float | None = None
+    frequencies: FloatArray | None = None
+    exponents: FloatArray | None = None
+    errors: FloatArray | None = None
+    transient: int | None = None
+    growth_factor: float | None = None
+    drift: float | None = None
+    steps: int = 0
+    tail: FloatArray | None = field(default=None, repr=False)
+    network_tail: FloatArray | None = field(default=None, repr=False)
