@@ -1,6 +1,5 @@
 """From a followed computation to a model: the check against its source, and the data's units."""
 
-import importlib
 from collections.abc import Callable
 from typing import Any
 
@@ -20,16 +19,6 @@ ORDERS = ("newest_first", "oldest_first")
 # Each is a share of the sum of the magnitudes that the computation passes through.
 FLOAT64_TOLERANCE = 1e-9
 FLOAT32_TOLERANCE = 8 * float(np.finfo(np.float32).eps)
-
-
-def optional_library(module: str, extra: str) -> Any:
-    """Import a library that a plain install leaves out."""
-    try:
-        return importlib.import_module(module)
-    except ImportError:
-        raise SgenError(
-            f'this needs {module}; in a clone of sgen-theory, run: pip install ".[{extra}]"'
-        ) from None
 
 
 def imported_model(

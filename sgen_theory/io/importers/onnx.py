@@ -9,8 +9,9 @@ from ...core.arrays import FloatArray, whole_number
 from ...core.errors import SgenError
 from ...core.files import FilePath, as_path, read_bytes
 from ...core.limits import MAX_WEIGHTS
+from ...core.optional import optional_library
 from ...model.network import Model
-from .assembly import FLOAT32_TOLERANCE, FLOAT64_TOLERANCE, imported_model, optional_library
+from .assembly import FLOAT32_TOLERANCE, FLOAT64_TOLERANCE, imported_model
 from .onnx_operators import OPERATORS, apply
 from .signal import Signal
 

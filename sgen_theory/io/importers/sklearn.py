@@ -7,8 +7,9 @@ import numpy as np
 
 from ...core.arrays import FloatArray
 from ...core.errors import SgenError
+from ...core.optional import optional_library
 from ...model.network import Model
-from .assembly import imported_model, optional_library
+from .assembly import imported_model
 from .signal import Signal
 
 

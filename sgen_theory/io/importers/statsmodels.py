@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import SgenError
+from ...core.optional import optional_library
 from ...model.network import Model
 from ...model.noise import Gaussian
-from .assembly import FLOAT64_TOLERANCE, imported_model, optional_library
+from .assembly import FLOAT64_TOLERANCE, imported_model
 
 
 def from_statsmodels(results: Any, name: str | None = None) -> Model:

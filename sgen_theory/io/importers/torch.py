@@ -8,8 +8,9 @@ from typing import Any
 from ...core.arrays import FloatArray
 from ...core.errors import SgenError
 from ...model.families import checked_lags
+from ...core.optional import optional_library
 from ...model.network import Model
-from .assembly import imported_model, optional_library
+from .assembly import imported_model
 from .signal import Signal
 
 _ACTIVATIONS = {"sigmoid": "logistic"} | {n: n for n in ("tanh", "relu", "silu", "sin", "cos")}

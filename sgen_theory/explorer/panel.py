@@ -1,0 +1,118 @@
+"""Sliders that drive a network, with its figures and predicted beside measured values."""
+
+import math
+from contextlib import suppress
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from ..analysis.snapshot import first_onset, snapshot
+from ..core.display import html_table
+from ..core.errors import SgenError
+from ..core.optional import optional_library
+from ..model.network import Model, checked_model
+from ..model.noise import Gaussian
+from ..model.weights import Fourier
+from ..plot.dashboard import Dashboard
+
+
+def explore(model: Model) -> Any:
+    """Return a JupyterLab widget with sliders for the gain and for Gaussian noise.
+
+    If the first unit has Fourier weights, N and its first component's K and phase get sliders
+    too. Moving N scales the gain by 1/N, which keeps the distance from the onset. The widget's
+    ``sliders`` are a dict by name, and its ``model`` is the network at their present values.
+    """
+    widgets = optional_library("ipywidgets", "lab")
+    sliders = _sliders(widgets, checked_model(model))
+    picture, table, dashboard = widgets.Image(format="png"), widgets.HTML(), Dashboard()
+    picture.layout.max_width = "100%"
+    controls = widgets.Box(list(sliders.values()), layout={"flex_flow": "row wrap"})
+    panel = widgets.VBox([controls, picture, table])
+    panel.sliders, panel.model = sliders, model
+    rescaling = False
+
+    def redraw(_: Any = None) -> None:
+        if rescaling:
+            return
+        sigma = sliders["noise"].value
+        try:
+            panel.model = _adjusted(model, {name: s.value for name, s in sliders.items()})
+            look = snapshot(panel.model, Gaussian(sigma) if sigma else None)
+        except SgenError as error:
+            picture.value, table.value = dashboard.png(None), escape(str(error).split(";")[0])
+            return
+        rows = [["" if cell is None else cell for cell in row] for row in look.comparison]
+        picture.value = dashboard.png(look)
+        shown = html_table(rows, ("", "predicted", "measured"))
+        table.value = f'<div class="jp-RenderedHTMLCommon">{shown}</div>'
+
+    def resize(change: Any) -> None:
+        nonlocal rescaling
+        rescaling, gain, factor = True, sliders["gain"], change.old / change.new
+        try:
+            value, step = gain.value * factor, gain.step * factor
+            gain.min, gain.max = gain.min * factor, gain.max * factor
+            gain.value, gain.step = value, step
+            sliders["K"].max = change.new // 2
+        finally:
+            rescaling = False
+
+    if "N" in sliders:
+        sliders["N"].observe(resize, "value")
+    for slider in sliders.values():
+        slider.observe(redraw, "value")
+    redraw()
+    return panel
+
+
+def _sliders(widgets: Any, model: Model) -> dict[str, Any]:
+    def real(name: str, value: float, low: float, high: float) -> Any:
+        step = 10 ** math.floor(math.log10((high - low) / 200))
+        return widgets.FloatSlider(
+            value, min=low, max=high, step=step, description=name, readout_format=".4g"
+        )
+
+    gain, reach = model.gain_value, 2 * abs(model.gain_value) or 1.0
+    with suppress(SgenError):  # a network without an onset keeps the range around its own gain
+        reach = max(reach, 5 * float(first_onset(model.with_gain(1)).gain or 0))
+    spread = 0.5 if model.history is None else _spread(model)
+    sliders = {"gain": real("gain", gain, -reach if gain < 0 else 0, reach)}
+    sliders["noise"] = real("noise", 0, 0, spread)
+    if (weights := _fourier(model)) is not None:
+        wave, size = weights.components[0], weights.size
+        top = max(size // 2, int(wave.K))
+        sliders["K"] = widgets.IntSlider(int(wave.K), min=0, max=top, description="K")
+        phase = float(wave.phi)
+        sliders["phase"] = real("phase", phase, min(-1, phase), max(1, phase))
+        if model.shortcut is None and all(isinstance(w, Fourier) for w in model.stack[0].weights):
+            limits = {"min": min(4, size), "max": max(400, 2 * size)}
+            sliders["N"] = widgets.IntSlider(size, description="N", **limits)
+    return sliders
+
+
+def _spread(model: Model) -> float:
+    history = model.history if model.transform is None else model.transform.forward(model.history)
+    return float(np.nanstd(history)) or 0.5
+
+
+def _fourier(model: Model) -> Fourier | None:
+    row = model.stack[0].weights[0] if model.stack else None
+    if isinstance(row, Fourier) and row.components[0].K.is_Integer and row.components[0].K >= 0:
+        return row
+    return None
+
+
+def _adjusted(model: Model, values: dict[str, float]) -> Model:
+    if (weights := _fourier(model)) is None:
+        return model.with_gain(values["gain"])
+    first, *deeper = model.layers
+    wave = weights.components[0].replace(K=values["K"], phi=round(values["phase"], 12))
+    rows = [weights.replace(components=(wave, *weights.components[1:])), *model.stack[0].weights[1:]]
+    size = int(values.get("N", model.lags))
+    if size != model.lags:
+        rows = [row.replace(N=size) for row in rows]
+    history = model.history if model.history is not None and len(model.history) >= size else None
+    layers = (first.replace(weights=rows), *deeper)
+    return model.replace(layers=layers, gain=values["gain"], history=history)
