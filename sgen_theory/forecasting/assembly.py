@@ -19,7 +19,10 @@ def held_out_noise(choice: Choice) -> Resampled:
     """
     errors = choice.setting.scale.spread * choice.errors[~np.isnan(choice.errors)]
     errors = errors - errors.mean()
-    size = max(float(errors.std()), 1e-12 * choice.setting.scale.spread)
+    # By the quartiles where they say less, so that one outlier does not blur every error.
+    quartile_sd = np.subtract(*np.quantile(errors, [0.75, 0.25])) / 1.349
+    size = float(np.clip(1.5 * quartile_sd, errors.std() / 100, errors.std()))
+    size = max(size, 1e-12 * choice.setting.scale.spread)
     return Resampled(errors, size / len(errors) ** (1 / 3))
 
 

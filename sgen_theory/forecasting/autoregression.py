@@ -19,6 +19,7 @@ SPARE_ROWS = 4
 TEMPER = 0.6
 COST_OF_A_LAG = 0.1
 SMALLEST_SHARE = 0.05
+COST_OF_A_LONG_WINDOW = 0.3
 
 
 class Autoregression(NamedTuple):
@@ -77,7 +78,16 @@ def shares(fits: Sequence[Autoregression], rows: Rows) -> FloatArray:
     scores = -TEMPER * rows.sum() / 2 * np.log(variances)
     scores -= COST_OF_A_LAG * np.array([fit.size for fit in fits])
     relative = np.maximum(np.exp(scores - scores.max()) - SMALLEST_SHARE, 0.0)
-    return relative / relative.sum()
+    kept = np.flatnonzero(relative)
+    errors = np.array([fits[index].errors[rows] for index in kept])
+    reaches = np.array([len(fits[index].polynomial) for index in kept])
+    # The average has the longest window of its members, so long ones stay only if they help.
+    options = [relative[kept] * (reaches <= reach) for reach in np.unique(reaches)]
+    options = [weights / weights.sum() for weights in options]
+    losses = [np.log(np.mean((weights @ errors) ** 2) + ERROR_FLOOR**2) for weights in options]
+    bearable = losses[-1] + 2 * COST_OF_A_LONG_WINDOW / rows.sum()
+    relative[kept] = next(w for w, loss in zip(options, losses, strict=True) if loss <= bearable)
+    return relative
 
 
 def average(fits: Sequence[Autoregression], weights: FloatArray) -> Autoregression:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ _ROLES = {
     "minute": "minute",
     "time": "time|t|date|datetime|timestamp|epoch|period|ds|datum|zeit|fecha|temps|yearmonth",
     "weekday": "weekday|dayofweek|dow",
-    "row": r"index|idx|id|i|n|no|nr|#|row|rownames?|obs|observation|step|sample|x|unnamed: ?\d+",
+    "row": r"index|idx|id|i|n|no|nr|#|row|rownames?|obs|observation|step|sample|unnamed: ?\d+",
 }
 _PARTS = ("quarter", "month", "week", "day", "hour", "minute")
 _CYCLES = (*_PARTS, "weekday")
@@ -44,7 +45,7 @@ def numbers_of(column: Column) -> FloatArray:
     """Return a column of times as numbers. Month names count from 1, and ``Week 7`` is 7."""
     if column.kind == "number":
         return column.readings[evident_mark(column.readings) or "."]
-    months = [month_number(cell) for cell in column.cells]
+    months = list(map(cache(month_number), column.cells))
     if 2 * months.count(None) < len(months):
         return np.array(months, dtype=float)
     counted = [re.fullmatch(r"(\D{1,12})([0-9]{1,9})", cell) for cell in column.cells]
@@ -232,10 +233,9 @@ def _coded_dates(numbers: FloatArray, column: Column) -> Grid | None:
     low, high = numbers.min(), numbers.max()
     codes, layout = None, "%Y%m"
     if not (numbers % 1).any():
-        if 1000_01_01 <= low <= high < 2300_00_00:
-            codes, layout = numbers, "%Y%m%d"
-        elif 1000_01 <= low <= high < 2300_00:
-            codes = numbers
+        parts = (len(f"{high:.0f}") - 4) // 2  # of two digits each, after the year
+        if 1 <= parts <= 5 and look_like_years(numbers / 100**parts):
+            codes, layout = numbers, "%Y%m%d%H%M%S"[: 2 + 2 * parts]
         elif 3000 < low <= high < 80_000 and re.search("dat|month", str(column.names).lower()):
             return date_grid(pd.to_datetime(numbers, unit="D", origin=_SERIAL_DAY_ZERO))
     elif look_like_years(numbers) and int(high) > int(low):
@@ -247,7 +247,7 @@ def _coded_dates(numbers: FloatArray, column: Column) -> Grid | None:
         codes = 100 * np.round(numbers % 1 * 10_000) + np.floor(numbers)
     if codes is None:
         return None
-    dates = pd.to_datetime(codes.astype(int).astype(str), format=layout, errors="coerce")
+    dates = pd.to_datetime(codes.astype(np.int64).astype(str), format=layout, errors="coerce")
     return None if dates.hasnans else date_grid(dates)
 
 

@@ -12,6 +12,23 @@ import pandas as pd
 from ...core.errors import SgenError, brief
 from ..times import Grid, date_grid, number_grid
 
+# Full and short names in English, German, French, Spanish, Italian, Dutch and Portuguese.
+_MONTHS = (
+    "jan(?:uary?|uari|v|vier|eiro)?|jän(?:ner)?|ene(?:ro)?|gen(?:naio)?",
+    "feb(?:ruary?|ruari|rero|braio)?|f[ée]v(?:r|rier|ereiro)?",
+    "mar(?:ch|s|zo|ço)?|märz?|mrz|mrt|maart",
+    "apr(?:ile?)?|a[vb]r(?:il)?",
+    "may|mayo|maio?|mag(?:gio)?|mei",
+    "jun(?:e|io?|ho)?|juin|giu(?:gno)?",
+    "jul(?:y|io?|ho)?|juil(?:let)?|lug(?:lio)?",
+    "aug(?:ust|ustus)?|ao[ûu]t|ago(?:sto)?",
+    "sep(?:t|tember|tembre|tiembre)?|set(?:tembre|embro)?",
+    "o[ck]t(?:ober|obre|ubre)?|ott(?:obre)?|out(?:ubro)?",
+    "nov(?:ember|embre|iembre|embro)?",
+    "d[eé][cz](?:ember|embre|embro)?|dic(?:iembre|embre)?",
+)
+_ENGLISH = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_MONTH = rf"(?:{'|'.join(_MONTHS)})\.?"
 _WORD = r"[^\W\d_]{3,10}\.?"
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?"
 _DAY = "|".join(
@@ -23,7 +40,7 @@ _DAY = "|".join(
         rf"\d\d?(?:\.|st|nd|rd|th)?[-/ ]?{_WORD}[-/, ]{{0,2}}(?:\d\d|\d{{4}})",
         rf"{_WORD}[-/ ]\d\d?(?:st|nd|rd|th)?[-/, ]{{1,2}}\d{{4}}",
         rf"{_WORD}[-/, ]{{0,2}}\d{{4}}|\d{{4}}[-/ ]{_WORD}(?:[-/ ]\d\d?)?",
-        r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-/ ]\d\d",
+        rf"{_MONTH}[-/ ]\d\d",
     ]
 )
 _DATE = re.compile(
@@ -33,7 +50,6 @@ _DATE = re.compile(
 )
 _CLOCK_ONLY = re.compile(_CLOCK, re.IGNORECASE)
 _ZONE = re.compile(r":\d\d(?:\.\d+)? ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$")
-_MONTH_NAMES = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 # Spellings that pandas does not read, and what it reads instead.
 _RESPELLINGS = (
     (r"^(\d{4})[-/ :]?Q0?([1-4])$", lambda m: f"{m[1]}-{3 * int(m[2]) - 2:02}"),
@@ -42,16 +58,12 @@ _RESPELLINGS = (
     (r"^(\d{4})[-/ :]?M(\d\d?)$", r"\1-\2"),
     (r"^(\d{4})[-/ :]?W(\d\d?)$", r"\1-W\2-1"),
     (r"^(\d{4})年(\d\d?)月(?:(\d\d?)日)?", lambda m: f"{m[1]}-{m[2]}-{m[3] or 1}"),
-    (r"(?<=\d)(?:st|nd|rd|th)\b|(?<=\bsep)t\b|(?<=\.) (?=\d)", ""),
+    (r"(?<=\d)(?:st|nd|rd|th)\b|(?<=\d\.) (?=\d)|(?<=\d)\.(?= [^\W\d])", ""),
+    (rf"(?<![^\W\d]){_MONTH}(?![^\W\d])", lambda m: _ENGLISH[(month_number(m[0]) or 0) - 1]),
 )
 _SHORT_YEAR_FORMATS = (
     *(s.join(p) for s in "/.-" for p in (("%d", "%m", "%y"), ("%m", "%d", "%y"))),
-    *(
-        s.join(p)
-        for s in ("-", " ", "/", "")
-        for m in ("%b", "%B")
-        for p in ((m, "%y"), ("%d", m, "%y"))
-    ),
+    *(s.join(p) for s in ("-", " ", "/", "") for p in (("%b", "%y"), ("%d", "%b", "%y"))),
     "%y-%m-%d",
     "%y/%m/%d",
 )
@@ -73,11 +85,11 @@ def is_clock(cell: str) -> bool:
 
 
 def month_number(cell: str) -> int | None:
-    """Return the month, from 1, that an English name stands for, or that starts a quarter."""
-    cell = cell.lower().rstrip(".")
+    """Return the month, from 1, that a name stands for, or that starts a quarter."""
+    cell = cell.casefold().rstrip(".")
     if re.fullmatch(r"q[1-4]", cell):
         return 3 * int(cell[1]) - 2
-    return _MONTH_NAMES.index(cell[:3]) + 1 if cell[:3] in _MONTH_NAMES and cell.isalpha() else None
+    return next((i for i, name in enumerate(_MONTHS, 1) if re.fullmatch(name, cell)), None)
 
 
 def date_grids(cells: Sequence[str], dayfirst: bool | None) -> list[Grid]:

@@ -13,6 +13,7 @@ MAX_COLUMNS = 2_000
 _SAMPLED_ROWS = 300
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average|avg|count)\b", re.I)
 _HEADING = re.compile(r"month|quarter|week|day|period|time|date|name|label", re.I)
+_YEAR = re.compile(r"(1[5-9]|20)\d\d")
 # Starts like a number and has no word after it, or is a spreadsheet's error.
 _MISTYPED = re.compile(r"[-+]?(\d(?!.*[^\W\d]{3})|inf$|infinity$)|#[A-Z/0]+[!?]$", re.I)
 
@@ -48,8 +49,9 @@ def extent(rows: Sequence[Row], kinds: dict[int, str]) -> tuple[int, int]:
     model, end = rows[start], len(rows)
     while start and shape.fits(rows[start - 1]) and shape.leads(rows[start - 1], rows[start]):
         start -= 1
-    if start + 1 < len(rows) and _is_heading(rows[start], rows[start + 1]):
-        start += 1
+    has_header = start > 0 and len(rows[start - 1].cells) >= len(model.cells) > 1
+    if not has_header and (skipped := _heading_rows(rows[start : start + _SAMPLED_ROWS], shape)):
+        start += skipped
         model = rows[start]
     while end > start + 1 and not shape.trails(rows[end - 1], model):
         end -= 1
@@ -74,9 +76,25 @@ def _kind(cell: str) -> str:
     return "date" if is_date(cell) else "clock" if is_clock(cell) else "text"
 
 
-def _is_heading(row: Row, below: Row) -> bool:
-    """Say whether a row is a header whose names are numbers, such as ``month,2020``."""
-    return _HEADING.fullmatch(row.cells[0]) is not None and row.cells[0] != below.cells[0]
+def _heading_rows(rows: Sequence[Row], shape: "_Shape") -> int:
+    """Return how many of the first rows are headings, although they start like observations."""
+    if len(rows) < 3:
+        return 0
+    first, second, lone = rows[0].cells[0], rows[1], len(shape.kinds) == 1
+    if _HEADING.fullmatch(first) and first != second.cells[0]:  # month,2020
+        return 1
+    is_header = all(re.match(r"[^\W\d]", second.cell(p)) for p in shape.kinds)
+    if is_header and not shape.fits(second) and shape.fits(rows[2]):  # under a title of numbers
+        return 2 * (
+            not lone or bool(_YEAR.fullmatch(first) and not _YEAR.fullmatch(rows[2].cells[0]))
+        )
+    # pandas heads an unnamed column with 0, and writes every value with a point.
+    values = [row.cell(0) for row in rows[1:] if not is_missing(row.cell(0))]
+    if rows[0] == Row(1, ["0"]) and len(values) >= 10 and all("." in cell for cell in values):
+        if not any(cell.endswith(".0") for cell in values):
+            raise SgenError("the 0 in line 1 may be a header or a value; write a name or 0.0 there")
+        return 1
+    return 0
 
 
 def _is_summary(row: Row, model: Row) -> bool:
@@ -129,6 +147,6 @@ class _Shape:
         found, usual = (
             number(c.replace(",", "."), ".") for c in (figures[0], model.cell(self.first))
         )
-        is_year = re.fullmatch(r"(1[5-9]|20)\d\d", figures[0])
+        is_year = _YEAR.fullmatch(figures[0])
         few_words = len(row.cell(self.first).split()) <= 2
         return bool(found and usual and 0.3 < found / abs(usual) < 3 and few_words and not is_year)

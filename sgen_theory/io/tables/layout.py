@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from ...core.arrays import FloatArray
@@ -44,7 +45,7 @@ def find_body(rows: Sequence[Row], separator: str | None) -> Body:
     headers = [row.cells for row in filled[max(start - 2, 0) : start]][::-1]
     first, last = filled[start].line, filled[end - 1].line
     body = [row for row in rows if first <= row.line <= last and not row.is_comment]
-    body = [row for row in body if not row.cells or row.cells not in headers]
+    body = [row for row in body if not row.cells or row.cells not in headers or row.line == first]
     remarks = [f"left out the footer from line {row.line}" for row in filled[end : end + 1]]
     # In a lone column an empty line is an empty cell, unless the file is double-spaced.
     blank = [row.line for row in body if not row.cells]
@@ -64,7 +65,8 @@ def find_body(rows: Sequence[Row], separator: str | None) -> Body:
 
 def _upright(rows: Sequence[Row]) -> Sequence[Row]:
     """Turn a series that is written along one row, or two with its times, into columns."""
-    long = [row for row in rows if sum(map(is_datum, row.cells[:9])) >= 2 or len(row.cells) > 9]
+    wide = (row for row in rows if len(row.cells) > 9 or sum(map(is_datum, row.cells)) >= 4)
+    long = list(islice(wide, 3)) if len(rows) < 100 else []
     if 0 < len(long) <= 2 and all(len(row.cells) >= 4 * len(long) for row in long):
         numeric = [row for row in rows if any(map(is_number, row.cells[:9]))]
         if numeric and all(row in long for row in numeric) and any(map(is_datum, long[0].cells)):

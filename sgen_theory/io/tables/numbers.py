@@ -19,7 +19,7 @@ _TIDY = str.maketrans(
     | dict.fromkeys("\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}", " ")
 )
 _UNIT = re.compile(r" ?(?:[$€£¥₹%]|USD|EUR|GBP|CHF) ?")
-_PLAIN = re.compile(r"[-+]?[0-9]+")
+_PLAIN = re.compile(r"[-+]?[0-9]+(\.(?:[0-9]{4,}|[0-9]{1,2}))?")  # with no doubt about its mark
 _NUMBER = {
     mark: re.compile(
         rf"[-+]?(?=[{mark}]?[0-9])"
@@ -67,10 +67,15 @@ def is_number(cell: str) -> bool:
 
 def readings(cells: Sequence[str]) -> dict[str, FloatArray]:
     """Return a column's values under each decimal mark. NaN where it is missing or is no number."""
-    by_point = np.array([number(cell, ".") for cell in cells], dtype=float)
-    if all(_PLAIN.fullmatch(cell) for cell in cells):
-        return dict.fromkeys(MARKS, by_point)
-    return {".": by_point, ",": np.array([number(cell, ",") for cell in cells], dtype=float)}
+    by_point, by_comma = np.full((2, len(cells)), np.nan)
+    for row, cell in enumerate(cells):
+        if plain := _PLAIN.fullmatch(cell):  # nearly every cell, so it is kept quick
+            by_point[row] = value = float(cell)
+            if not plain[1]:
+                by_comma[row] = value
+        else:
+            by_point[row], by_comma[row] = number(cell, "."), number(cell, ",")
+    return {".": by_point, ",": by_comma}
 
 
 def doubtful(values: dict[str, FloatArray]) -> NDArray[np.bool_]:
