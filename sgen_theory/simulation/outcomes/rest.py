@@ -35,7 +35,7 @@ def at_rest(stage: Stage, last: bool) -> LongRun | None:
         return None
     exponents, errors = _exponents_at(stage, gradient)
     contraction = -math.expm1(exponents[0] + 3 * errors[0])
-    observed = math.log(sizes[0] / sizes[1]) / (len(end) / 3)
+    observed = math.log(sizes[0] / max(sizes[1], VANISHED)) / (len(end) / 3)
     allowed = 0.2 if 0.8 < observed / max(contraction, _MARGINAL) < 1.5 else 0.01
     if contraction > _MARGINAL and excess <= allowed * contraction:
         reason = "the path decays to a stable fixed point, and is within its linear range"
