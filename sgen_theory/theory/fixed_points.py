@@ -26,7 +26,6 @@ from .precise.roots import Unresolved
 _FLOAT_DIGITS = 17
 # Up to here, finding all multipliers is quick enough to do unasked.
 _FEW_LAGS = 256
-_FEW_LAGS_FOR_BALLS = 64
 
 
 class FixedPoint(Plottable):
@@ -47,6 +46,10 @@ class FixedPoint(Plottable):
     enclosure: tuple[mpmath.mpf, mpmath.mpf] = field(repr=False)
     digits: int | None = field(default=None, repr=False)
 
+    @property
+    def _few_lags(self) -> bool:
+        return self.slopes is not None and len(np.trim_zeros(self.slopes, "b")) <= _FEW_LAGS
+
     @cached_property
     def multipliers(self) -> Any:
         """The N eigenvalues of the Jacobian, largest first: an array, or with digits a tuple."""
@@ -55,7 +58,7 @@ class FixedPoint(Plottable):
         if self.digits is not None:
             return self._precise_multipliers(self.digits)
         found, accurate = roots.float_multipliers(self.slopes)
-        if not accurate and len(found) <= _FEW_LAGS_FOR_BALLS:
+        if not accurate and self._few_lags:
             found = np.array(self._precise_multipliers(_FLOAT_DIGITS), dtype=complex)
         return read_only(found)
 
@@ -74,7 +77,7 @@ class FixedPoint(Plottable):
         """The largest multiplier, in float64, for any N."""
         if self.slopes is None:
             return None
-        if len(self.slopes) > _FEW_LAGS:
+        if not self._few_lags:
             return roots.leading_multiplier(self.slopes)
         return complex(
             self.replace(digits=None).multipliers[0] if self.digits else self.multipliers[0]
@@ -87,7 +90,7 @@ class FixedPoint(Plottable):
         if leading is None:
             return None
         size = abs(leading)
-        if size > 1 - 1e-9 and len(self.slopes) <= _FEW_LAGS_FOR_BALLS:  # type: ignore[arg-type]
+        if size > 1 - 1e-9 and self._few_lags:
             digits = Diagonal(self.model).resolution // 2
             with working_precision(digits):
                 return float(-1 / mpmath.log(max(map(abs, self._precise_multipliers(digits))), 2))

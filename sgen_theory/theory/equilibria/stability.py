@@ -79,7 +79,7 @@ def judge(network: BallNetwork, level: arb, gain: arb, linear: Linearisation) ->
     slopes = network.slopes(level, gain)[step - 1 :: step][: len(short)]
     # A multiplier repeated k times moves by the k-th root of the slopes' error.
     margin = arb(10) ** (10 - ctx.dps // 2)
-    outer = arb(10) ** (-ctx.dps // 6)
+    outer = arb(10) ** (-ctx.dps // 4)
     with ctx.workprec(ctx.prec + 4 * len(slopes)):
         if all_within(slopes, 1 - margin):
             return "stable"

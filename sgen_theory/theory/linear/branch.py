@@ -104,7 +104,7 @@ class Branch:
         here = here if here.drive else self.at(way * _HOP * min(natural, zones.min()))
         step = 0.1 * max(natural, abs(here.drive))
         for _ in range(_MOST_STEPS):
-            if ending := self._ending(here, way):
+            if ending := self._ending(here, way, far):
                 return ending
             if not near < abs(here.drive) < far or abs(here.gain) > _HIGHEST_GAIN:
                 return None
@@ -134,12 +134,12 @@ class Branch:
             "without a change of stability; use fixed_points at the gains of interest"
         )
 
-    def _ending(self, here: Place, way: float) -> Event | None:
+    def _ending(self, here: Place, way: float, far: float) -> Event | None:
         """Recognise a multiplier that tends to 1 as the drive tends to infinity or to zero."""
         if abs(1 - here.slopes.sum()) > 1e-9:
             return None
         outwards = way * here.drive > 0
-        beyond = self.at(here.drive * (1e6 if outwards else 0.1))
+        beyond = self.at(way * 1e6 * far if outwards else here.drive / 10)
         if abs(beyond.gain / here.gain - 1) < 1e-6:
             return Event("escape" if outwards else "merger", beyond)
         return None

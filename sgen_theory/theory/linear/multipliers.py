@@ -9,6 +9,7 @@ from flint import acb, arb, arb_poly, ctx, fmpq, fmpq_poly
 
 from ...core.arrays import ComplexArray, FloatArray
 from ...core.errors import SgenError
+from ..precise.formulas import sign
 from .circle import Curve, count_outside, lag_step
 
 MOST_MULTIPLIERS = 3_000
@@ -31,8 +32,9 @@ def float_multipliers(slopes: FloatArray) -> tuple[ComplexArray, bool]:
             "use stable and leading_multiplier instead"
         )
     # Rescaled so that the roots are of order 1, where the eigenvalue solver is most accurate.
-    shrink = math.log(abs(short[-1])) / len(short) if len(short) else 0.0
-    shrink = max(shrink, _log_cauchy_radius(short) - 3) if len(short) else 0.0
+    shrink = 0.0
+    if len(short):
+        shrink = max(math.log(abs(short[-1])) / len(short), _log_cauchy_radius(short) - 3)
     polynomial = np.r_[1.0, -_scaled(short, shrink)]
     roots = np.roots(polynomial).astype(complex)
     with np.errstate(all="ignore"):
@@ -45,30 +47,28 @@ def float_multipliers(slopes: FloatArray) -> tuple[ComplexArray, bool]:
     if step > 1:
         turns = np.exp(2j * math.pi * np.arange(step) / step)
         roots = np.outer(roots ** (1 / step), turns).ravel()
-    return largest_first(np.r_[roots, np.zeros(len(slopes) - len(roots))]), accurate
-
-
-def largest_first(roots: ComplexArray) -> ComplexArray:
-    """Sort multipliers by modulus, and those of one modulus by frequency."""
-    return roots[sorting(roots)]
+    roots = np.r_[roots, np.zeros(len(slopes) - len(roots))]
+    return roots[sorting(roots)], accurate
 
 
 def sorting(roots: ComplexArray) -> np.ndarray:
-    """Return the indices that ``largest_first`` takes."""
+    """Return the indices that sort multipliers by falling modulus, then by frequency."""
     size = np.round(abs(roots) / (abs(roots).max() or 1), 12)
     return np.lexsort((-roots.imag, np.round(abs(np.angle(roots)), 12), -size))
 
 
 def ball_multipliers(slopes: Sequence[arb], digits: int) -> list[acb]:
     """Return all multipliers, repeated ones included, from slopes at the working precision."""
-    if len(slopes) > MOST_PRECISE_MULTIPLIERS:
+    used = max((lag for lag, slope in enumerate(slopes, start=1) if sign(slope)), default=0)
+    if used > MOST_PRECISE_MULTIPLIERS:
         raise SgenError(
             f"multipliers with digits are limited to {MOST_PRECISE_MULTIPLIERS} lags; "
             "leave digits out"
         )
-    polynomial = fmpq_poly([*(-_simplest(slope) for slope in reversed(slopes)), 1])
+    polynomial = fmpq_poly([*(-_simplest(slope) for slope in reversed(slopes[:used])), 1])
     with ctx.workdps(digits + 5):
-        return [root for root, times in polynomial.complex_roots() for _ in range(times)]
+        found = [root for root, times in polynomial.complex_roots() for _ in range(times)]
+    return found + [acb(0)] * (len(slopes) - used)
 
 
 def _simplest(ball: arb) -> fmpq:
@@ -106,8 +106,6 @@ def count_beyond(slopes: FloatArray, log_radius: float) -> int | None:
 def _scaled(slopes: FloatArray, log_radius: float) -> FloatArray:
     with np.errstate(divide="ignore"):
         logs = np.log(abs(slopes)) - log_radius * np.arange(1, len(slopes) + 1)
-    if not log_radius:
-        return slopes
     return np.sign(slopes) * np.exp(np.minimum(logs, 300))
 
 

@@ -43,8 +43,15 @@ def _tanh(x: Any) -> Any:
     if isinstance(x, arb):
         return x.tanh()
     # Unlike 1 - tanh^2, this keeps the derivatives' relative accuracy in saturation.
-    tail = (-2 / (1 + (2 * x).exp())).coeffs()[1:]
+    side = 1 if x[0].mid() > 0 else -1
+    tail = (2 * side / (1 + (-2 * side * x).exp())).coeffs()[1:]
     return arb_series([x[0].tanh(), *tail], prec=x.prec)
+
+
+def _log1p(x: Any) -> Any:
+    if isinstance(x, arb):
+        return x.log1p()
+    return arb_series([x[0].log1p(), *(1 + x).log().coeffs()[1:]], prec=x.prec)
 
 
 def _power(base: Any, exponent: sympy.Rational) -> Any:
@@ -77,6 +84,9 @@ def ball_function(formula: sympy.Expr, *symbols: sympy.Symbol) -> BallFunction:
         return lambda *values: _power(parts[0](*values), formula.exp)
     if isinstance(formula, sympy.besselj):
         return lambda *values: parts[1](*values).bessel_j(parts[0](*values))
+    if formula.func is sympy.log:
+        less_one = ball_function(formula.args[0] - 1, *symbols)
+        return lambda *values: _log1p(less_one(*values))
     (inner,) = parts
     outer = _tanh if formula.func is sympy.tanh else operator.methodcaller(formula.func.__name__)
     return lambda *values: outer(inner(*values))
@@ -115,7 +125,13 @@ def branch_formula(activation: Activation, side: int) -> sympy.Expr:
 @cache
 def branch(activation: Activation, side: int) -> BallFunction:
     """Return ``branch_formula`` as a function of a ball or a series."""
-    return ball_function(branch_formula(activation, side), u)
+    formula = branch_formula(activation, side)
+    growing, small = sympy.exp(side * u), sympy.Dummy(positive=True)
+    if side and activation.smooth and formula.has(growing) and not activation.radial:
+        # In terms of the decaying exponential, a wide ball in saturation stays narrow.
+        formula = sympy.expand_log(sympy.together(formula.subs(growing, 1 / small), deep=True))
+        formula = formula.subs(small, 1 / growing)
+    return ball_function(formula, u)
 
 
 @cache

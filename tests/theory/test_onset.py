@@ -1,0 +1,217 @@
+import math
+import pickle
+
+import mpmath
+import numpy as np
+import pytest
+import sympy
+
+import sgen_theory as sg
+from sgen_theory.theory.onset import gain_margins
+from tests.support import EXPECTED, case_id, case_model, noise_free_cases, trained_model
+from tests.theory.random_networks import multipliers, random_network, spectral_radius
+
+N, K, a, b = sympy.symbols("N K a b")
+
+
+@pytest.mark.parametrize("case", noise_free_cases("first_onset"), ids=case_id)
+def test_reference_onsets_to_28_digits(case):
+    found, expected = sg.onset(case_model(case, gain=7)), case["values"]
+    assert found.kind == expected["type"].replace("neimark_sacker", "hopf")
+    with mpmath.workdps(50):
+        for ours, name in (
+            (found.gain, "beta_c"),
+            (found.frequency, "omega"),
+            (found.value, "S_star"),
+        ):
+            theirs = mpmath.mpf(expected.get(name, 0))
+            assert abs(ours - theirs) <= 1e-28 * theirs
+        low, high = found.enclosure
+        assert low < found.gain < high < low * (1 + mpmath.mpf(10) ** -30)
+
+
+def test_many_digits_against_a_closed_form():
+    found = sg.onset(sg.perceptron([0.5, -1]), digits=500)
+    with mpmath.workdps(520):
+        assert abs(found.frequency - mpmath.acos(0.25)) < mpmath.mpf(10) ** -500
+    assert (found.gain, found.kind, mpmath.mp.dps) == (1, "hopf", 15)
+    assert pickle.loads(pickle.dumps(found)) == found
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_dense_weights_against_all_roots_of_the_imaginary_part(seed):
+    weights = np.random.default_rng(seed).normal(size=16)
+    roots = np.roots(np.r_[weights[::-1], 0, -weights])
+    real = np.polyval(np.r_[weights[::-1], 0], roots[abs(abs(roots) - 1) < 1e-7]).real
+    assert float(sg.onset(sg.perceptron(weights)).gain) == pytest.approx(1 / real.max(), rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("first", "gain", "touches"),
+    [
+        ("-4.76", 1 / 1.975, True),
+        ("-4.759" + "9" * 20, 1 / 1.975, False),
+        ("-4.76" + "0" * 20 + "1", 1 / 1.675, False),
+    ],
+)
+def test_a_tangency_is_told_from_a_window_and_a_near_miss(first, gain, touches):
+    found = sg.onset(sg.perceptron([first, -4.91, -2.2, -0.375]))
+    assert float(found.gain) == pytest.approx(gain, rel=1e-9)
+    assert ("touch" in (found.remark or "")) == touches
+
+
+@pytest.mark.parametrize(
+    ("model", "gain", "frequency", "kind"),
+    [
+        (sg.perceptron([0] * 199 + [0.5]), 2, 0, "pitchfork"),
+        (sg.perceptron([0] * 199 + [-0.5]), 2, math.pi / 200, "hopf"),
+        (sg.perceptron([0, -1]), 1, math.pi / 2, "hopf"),
+        (sg.perceptron([2, -1]), 1, 0, "pitchfork"),
+        (sg.perceptron([-4, -6, -4, -1]), 0.2, math.pi / 2, "hopf"),
+        (sg.perceptron([1e-200, -1e-200]), 1e200, math.pi / 3, "hopf"),
+        (sg.perceptron([1, -1], shortcut=[0.5, 0.2]), 1.2, math.acos(0.85), "hopf"),
+        (sg.perceptron(sg.fourier(50, 9), activation="logistic"), 0.16, 0.36 * math.pi, "hopf"),
+        (sg.perceptron([1], activation="square", bias=0.5), 0.5, 0, "fold"),
+        (sg.perceptron([-1, -0.5], activation="relu", bias=1), 2, math.pi, "flip"),
+        (sg.perceptron([0.5], activation="identity", bias=1), 2, 0, "fold"),
+        (sg.perceptron([-1], activation="sign", bias=0.5), 0.5, 0, "fold"),
+        (sg.perceptron([0.5, -1], bias=1e-30), 1, math.acos(0.25), "hopf"),
+    ],
+)
+def test_closed_forms(model, gain, frequency, kind):
+    found = sg.onset(model)
+    assert (float(found.gain), float(found.frequency)) == pytest.approx((gain, frequency), 1e-14)
+    assert found.kind == kind
+
+
+def test_a_kink_can_throw_the_multipliers_past_the_circle():
+    # The unit wakes at gain 2, with the slopes (3, -2) times the gain times 3/8.
+    model = sg.two_layer([[3, -2]], [0.375], activation="relu", bias=[-2], output_bias=1)
+    found = sg.onset(model, digits=40)
+    with mpmath.workdps(50):
+        assert abs(found.gain - 2) < 1e-40
+        assert abs(found.frequency - mpmath.acos(1.125 / mpmath.sqrt(1.5))) < 1e-40
+    assert (found.kind, "kink" in found.remark) == ("hopf", True)
+
+
+@pytest.mark.parametrize("size", [100, 2000])
+def test_negative_fourier_weights_put_all_multipliers_on_the_circle(size):
+    found = sg.onset(sg.perceptron(sg.fourier(size, 17, a=-1)))
+    assert abs(found.gain - 1) < 1e-30
+    assert found.simultaneous
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        sg.perceptron([0, 0]),
+        sg.linear([0.5], constant=1),
+        sg.perceptron([1], bias=0.1),
+        sg.perceptron([1], bias=1e-9),
+        sg.perceptron([1], bias=1e-20),
+        sg.perceptron([1, -1], activation="cos"),
+    ],
+)
+def test_some_networks_have_no_onset(model):
+    found = sg.onset(model)
+    assert (found.kind, found.gain) == ("none", None)
+
+
+@pytest.mark.parametrize(
+    ("model", "digits", "message"),
+    [
+        (sg.perceptron([1], shortcut=[1]), 30, "stable at gain 0"),
+        (sg.perceptron([1], activation="relu"), 30, "kink"),
+        (sg.perceptron([1], activation="sign"), 30, "kink"),
+        (sg.perceptron(sg.fourier(N, K, phi=0.3)), 30, "closed form only"),
+        (sg.perceptron(sg.fourier(N, K, a=-1)), 30, "positive amplitude"),
+        (sg.perceptron([1]), 0, "digits"),
+        ("model", 30, "expected a model"),
+    ],
+)
+def test_what_has_no_answer_is_refused(model, digits, message):
+    with pytest.raises(sg.SgenError, match=message):
+        sg.onset(model, digits)
+
+
+def first_unstable_gain(model, top):
+    """Follow the fixed point in small steps of the gain, by Newton's method."""
+    level = 0.0
+    for gain in np.linspace(0, top, 150):
+        there = model.with_gain(gain)
+        for _ in range(6):
+            window = np.full(model.lags, level)
+            level -= (there.evaluate(window) - level) / (there.gradient(window).sum() - 1)
+        if spectral_radius(there, level) >= 1:
+            return gain
+    return None
+
+
+@pytest.mark.parametrize("activation", ["tanh", "cos", "gelu", "softplus"])
+@pytest.mark.parametrize("seed", range(6))
+def test_any_network_is_stable_up_to_its_onset(seed, activation):
+    model = random_network(seed, activation)
+    found = sg.onset(model)
+    assert first_unstable_gain(model, min(5, 0.98 * float(found.gain or 10))) is None
+    if found.kind != "none" and found.remark is None:
+        there = model.with_gain(float(found.gain))
+        assert there.evaluate([float(found.level)] * model.lags) == pytest.approx(
+            float(found.level)
+        )
+        assert (
+            abs(multipliers(there, found.level) - np.exp(1j * float(found.frequency))).min() < 1e-7
+        )
+
+
+def test_a_narrow_window_on_a_moving_branch_is_found():
+    # A small shortcut and bias leave the window of these weights, 0.02% wide, in place.
+    model = sg.perceptron(
+        [-4.75999996, -4.909999985, -2.2, -0.375], bias=0.3, shortcut=[1e-12, 0, 0, 0]
+    )
+    found = sg.onset(model)
+    assert found.kind == "hopf"
+    for factor, stable in ((0.9999, True), (1.0001, False), (1.001, True)):
+        assert sg.fixed_points(model.with_gain(factor * float(found.gain)))[0].stable is stable
+
+
+def test_equation_11_and_its_conditions():
+    found = sg.onset(sg.perceptron(sg.fourier(N, K, a), sympy.Symbol("beta")))
+    assert (found.gain, found.frequency, found.kind) == (2 / (a * N), 2 * sympy.pi * K / N, "hopf")
+    holds = [found.conditions.subs({N: 60, K: k, a: s}) for k, s in ((17, 1), (30, 1), (17, -1))]
+    assert holds == [True, False, False]
+
+
+@pytest.mark.parametrize("offset", [0.3, 0.8, -0.9, -30])
+def test_symbolic_conditions_say_exactly_when_the_formula_holds(offset):
+    def model(size, amplitude, bias):
+        rows = [sg.fourier(size, 7, amplitude, offset=bias), sg.fourier(size, 11)]
+        return sg.two_layer(rows, [0.8, 0.3])
+
+    formula, values = sg.onset(model(N, a, b)), {N: 40, a: 1, b: offset}
+    agrees = math.isclose(formula.gain.subs(values), sg.onset(model(40, 1, offset)).gain)
+    assert agrees == bool(formula.conditions.subs(values))
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_margins_of_trained_models_are_bifurcations(name):
+    model = trained_model(name)
+    for point in sg.fixed_points(model):
+        margins = gain_margins(point)
+        assert margins.nearest is not None
+        for side, way in ((margins.below, -1), (margins.above, 1)):
+            if side and not side.remark:
+                assert way * (side.gain - 1) > 0
+                found = multipliers(model.with_gain(side.gain), side.level)
+                assert abs(found - np.exp(1j * side.frequency)).min() < 1e-5
+
+
+def test_margins_in_closed_form():
+    low, origin, _ = map(gain_margins, sg.fixed_points(sg.perceptron([1], gain=2)))
+    for margins in (low, origin):
+        assert (margins.below.gain, margins.below.kind) == (pytest.approx(1), "pitchfork")
+        assert margins.above is None
+    (point,) = sg.fixed_points(sg.perceptron([-1], gain=0.5, bias=3, shortcut=[1]))
+    above = gain_margins(point).above
+    assert (above.gain, above.value, above.kind) == (pytest.approx(2), pytest.approx(1.5), "flip")
+    (point,) = sg.fixed_points(sg.perceptron([-1], gain=3, bias=1))
+    assert gain_margins(point).above is None
