@@ -13,15 +13,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
-from ...core.arrays import generator
-from .balance import EPSILON, Balance, grown, require_room, resolve
-from .extended import Balls, Leftover, LongDouble, as_balls
+from ...core.arrays import FloatArray, generator
+from .balance import EPSILON, Balance, grown, newton, require_room, resolve
+from .extended import Balls, LongDouble, as_balls
 from .feedback import Feedback
 from .jacobian import Jacobian
 from .locking import NotLocked, Slider, locked_phase, on_cycle, rational_angles, slide
-from .wave import IntArray, Lost, Wave
+from .wave import IntArray, Lost, Wave, harmonics
 
 _LONGEST_PERIOD = 2_000_000
+_FLOAT_LEVEL = 13.0  # down to which float64 sees the harmonics that are left out
 _midpoints = np.frompyfunc(arb.mid, 1, 1)
 
 
@@ -69,6 +70,16 @@ def _in_float64(feedback: Feedback, wave: Wave, wanted: float) -> tuple[Sharp, f
     balance = resolve(feedback, wave, 10**-level, accuracy=EPSILON)
     modes = reported_modes(feedback, balance.wave)
     best = _measured(feedback, balance.wave, modes, 0.0 if wave.dimension else math.inf)
+    if wave.dimension and wanted < 11.5:
+        # A coarser series is the cheapest thing to compare with.
+        with suppress(Lost):
+            coarse = balance.wave.pruned(10 ** (stride - level))
+            if (
+                len(coarse.packed) < len(balance.wave.packed)
+                and (coarse.harmonics.find(modes) >= 0).all()
+            ):
+                found = _measured(feedback, newton(feedback, coarse, EPSILON).wave, modes, 0.0)
+                best = best._replace(digits=min(_agreement(found, best), 1.5 * level))
     with suppress(Lost):
         while best.digits < min(wanted, 11.5) and level < 15:
             finer = resolve(feedback, balance.wave, 10 ** -(level + stride), accuracy=EPSILON)
@@ -122,6 +133,7 @@ def _rounding(feedback: Feedback, balance: Balance, result: Sharp) -> float:
     """Return the digits that survive disturbances the size of float64's rounding errors."""
     wave, random, magnified = balance.wave, generator(0), 1e-9 / EPSILON
     jacobian, found = balance.jacobian(), 15.3
+    jacobian.accuracy = 1e-2
     weights = np.minimum(1, np.abs(wave.coefficients) / wave.size + 1 / len(wave.packed))
     for _ in range(2 if wave.dimension > 1 else 4):
         step = jacobian.solve(2 * balance.round_off * weights * random.normal(size=len(weights)))
@@ -134,7 +146,10 @@ def _rounding(feedback: Feedback, balance: Balance, result: Sharp) -> float:
 class _State(NamedTuple):
     wave: Wave
     unknowns: Any
-    leftover: Leftover | None = None
+
+
+def _exactly(wave: Wave) -> _State:
+    return _State(wave, as_balls(wave.vector[:-1]))
 
 
 class _Refiner:
@@ -147,17 +162,15 @@ class _Refiner:
 
     def refine(self, rough: Sharp, level: float, wanted: float) -> Sharp:
         """Add harmonics until a round changes nothing within the ``wanted`` digits."""
-        wave = rough.wave
-        state = _State(wave, as_balls(wave.vector[:-1]))
-        noise = _digits(arb(self._equations.epsilon)) - 1
+        wave, noise = rough.wave, _digits(arb(self._equations.epsilon)) - 1
         if not wave.dimension:
-            self._level = min(wanted + 4, noise)
-            state = self._lock(self._correct(state))
+            self._level = max(min(wanted + 4, noise), _FLOAT_LEVEL)
+            state = self._lock(self._correct(_exactly(wave)))
             return self._measured(state, rough)._replace(digits=self._accuracy)
         self._level = max(level, wanted / 2)
-        state = self._correct(state)
+        state = self._correct(_exactly(wave))
         best = self._measured(state, rough)
-        stride = max(2.0, wanted / 15) if wave.dimension == 1 else 1.0
+        stride = max(1.5, wanted / 15) if wave.dimension == 1 else 1.0
         with suppress(Lost):
             while best.digits < wanted and self._level < noise:
                 self._level += stride
@@ -168,12 +181,12 @@ class _Refiner:
         return best
 
     def _measured(self, state: _State, rough: Sharp) -> Sharp:
-        wave, kept = state.wave, state.wave.harmonics
-        assert state.leftover is not None
-        amplitudes = [
-            state.leftover.amplitude(row) * (1 if kept.mirror[row] == row else 2)
-            for row in kept.find(rough.modes)
-        ]
+        wave = state.wave
+        few = self._padded(
+            state, wave.on(harmonics(np.vstack([rough.modes, wave.pinned]), wave.period))
+        )
+        kept, sizes = few.wave.harmonics, self._equations.largest_input(*few)
+        amplitudes = [sizes[i] * (1 if kept.mirror[i] == i else 2) for i in kept.find(rough.modes)]
         turns = _signed_turns(wave, rough.modes, state.unknowns[len(wave.packed) :])
         return Sharp(wave, rough.modes, turns, amplitudes, rough.digits)
 
@@ -201,37 +214,41 @@ class _Refiner:
 
     def _correct(self, state: _State) -> _State:
         """Solve the equations, adding the harmonics that are above the current level."""
+        if self._level < _FLOAT_LEVEL and state.wave.dimension:
+            tolerance = 10**-self._level
+            finer = resolve(self._feedback, state.wave, tolerance, accuracy=EPSILON).wave
+            state = _exactly(finer) if len(finer.packed) > len(state.wave.packed) else state
         previous = -math.inf
         for _ in range(40 + int(self._accuracy)):
-            wave = state.wave
-            left = state.leftover or self._equations.leftover(wave, state.unknowns)
+            wave, left = state.wave, self._equations.leftover(*state)
             floor = math.log10(wave.size) - self._level
             error = -_digits(left.scale * float(np.abs(left.residual).max()))
-            if left.omitted.max() > max(floor, error + 1):
+            if self._level >= _FLOAT_LEVEL and left.omitted.max() > max(floor, error + 1):
                 modes = wave.harmonics.modes_where(left.omitted > max(floor - 0.6, error - 12))
                 if (wave.harmonics.find(modes) < 0).any():
                     state, previous = self._padded(state, grown(wave, modes)), -math.inf
                     require_room(self._feedback, state.wave)
                     continue
             step = self._jacobian(wave).solve(-left.residual)[:-1]
-            rows = wave.harmonics.find(wave.fundamentals)
-            rows = np.r_[rows, wave.harmonics.mirror[rows]]
-            change = np.abs(step[rows] / wave.coefficients[rows]).max()
-            change += (
-                np.abs(step[len(wave.packed) :]).max(initial=0) * self._feedback.lags**0.5 * 10
-            )
-            # Slaved harmonics reach the fundamentals at second order.
-            slaved = left.scale * float(np.abs(step).max() / wave.size)
-            gained = min(_digits(left.scale * float(change)), 2 * _digits(slaved) - 2)
-            if gained >= self._accuracy and (error < floor or gained <= previous + 1):
-                return state._replace(leftover=left)
-            if gained <= previous:
-                if gained >= self._accuracy - 0.7:
-                    return state._replace(leftover=left)
-                break
+            gained = self._change(wave, step, left.scale)
             state = self._state(wave, state.unknowns + as_balls(step) * left.scale)
+            # A step this small is right to three digits at least, so it needs no check.
+            settled = error < floor or gained <= previous + 1 or self._level < _FLOAT_LEVEL
+            if gained + (3 if gained > 10 else 0) >= self._accuracy and settled:
+                return state
+            if gained <= previous:
+                break
             previous = gained
         raise Lost("the refinement stalls")
+
+    def _change(self, wave: Wave, step: FloatArray, scale: arb) -> float:
+        """Return the digits of the amplitudes and frequencies that a step leaves unchanged."""
+        count, rows = len(wave.packed), wave.harmonics.find(wave.fundamentals)
+        radial = (wave.harmonics.to_complex(step[:count])[rows] / wave.coefficients[rows]).real
+        first = np.abs(radial).max() + 10 * self._feedback.lags * np.abs(step[count:]).sum()
+        # The other harmonics, and weakly held phases, reach them at second order.
+        second = np.abs(step[:count]).max() / wave.size
+        return min(_digits(scale * float(first)), 2 * _digits(scale * float(second)) - 4)
 
     def _lock(self, state: _State) -> _State:
         """Move each loose tone to the phase at which its detuning vanishes to this precision."""

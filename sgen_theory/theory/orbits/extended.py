@@ -5,11 +5,10 @@ Build and use these inside ``working_precision``. Unknowns arrive as an array of
 """
 
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import acb, arb, arb_mat, ctx
+from flint import acb, acb_mat, arb, arb_mat, ctx
 
 from ...core.arrays import FloatArray
 from ...core.precision import to_ball
@@ -18,19 +17,15 @@ from ..precise.transfer import BallTransfer
 from ..precise.weights import weight_balls
 from .balance import EPSILON, left_out
 from .feedback import Feedback
-from .wave import Lost, Wave, pack
-
-# Grid values times the square of the precision in words: about a minute of work.
-_MOST_BALL_WORK = 4e7
+from .wave import Wave, pack
 
 
 class Leftover(NamedTuple):
-    """The residual, ``scale`` times a float vector; log10 of the omitted g_k; and amplitudes."""
+    """The residual, ``scale`` times a float vector, and log10 of the omitted g_k."""
 
     scale: arb
     residual: FloatArray
     omitted: FloatArray
-    amplitude: Callable[[int], arb]
 
 
 def as_balls(values: Any) -> Any:
@@ -63,22 +58,24 @@ class LongDouble:
             return False
         return cls.epsilon < EPSILON
 
+    def _filtered(self, wave: Wave, unknowns: Any) -> tuple[Any, Any]:
+        packed, turns = np.split(_as_long(unknowns), [len(wave.packed)])
+        return packed, self._feedback.transfer(wave, turns)[0] * wave.harmonics.to_complex(packed)
+
     def leftover(self, wave: Wave, unknowns: Any) -> Leftover:
         """Return what the equations leave over."""
-        kept, (packed, turns) = wave.harmonics, np.split(_as_long(unknowns), [len(wave.packed)])
-        filtered = self._feedback.transfer(wave, turns)[0] * kept.to_complex(packed)
-        output = self._feedback.output(
-            kept.to_grid(filtered).reshape(len(filtered), -1), self._gain
-        )
-        spectrum = kept.transform(output.reshape(kept.shape))
-
-        def amplitude(row: int) -> arb:
-            size = np.abs(self._gain * self._feedback.mix @ filtered[:, row]).max()
-            return arb(float(size)) + float(size - float(size))
-
+        kept, (packed, filtered) = wave.harmonics, self._filtered(wave, unknowns)
+        rows = kept.to_grid(filtered).reshape(len(filtered), -1)
+        spectrum = kept.transform(self._feedback.output(rows, self._gain).reshape(kept.shape))
         omitted = np.log10(left_out(wave, np.abs(spectrum).astype(float)) + 1e-300)
         residual = (packed - pack(kept.read(spectrum, kept.modes))).astype(float)
-        return Leftover(arb(1), residual, omitted, amplitude)
+        return Leftover(arb(1), residual, omitted)
+
+    def largest_input(self, wave: Wave, unknowns: Any) -> list[arb]:
+        """Return, for each mode, its coefficient's size in the unit where that is largest."""
+        filtered = self._filtered(wave, unknowns)[1]
+        sizes = np.abs(self._gain * self._feedback.mix @ filtered).max(axis=0)
+        return [arb(float(size)) + float(size - float(size)) for size in sizes]
 
 
 class Balls:
@@ -87,7 +84,7 @@ class Balls:
     def __init__(self, feedback: Feedback) -> None:
         model, used = feedback.model, feedback.used_lags
         self.epsilon, self._width = arb(2) ** -ctx.prec, feedback.width
-        first = model.stack[0]
+        first, self._spend = model.stack[0], feedback.spend
         rows = [weight_balls(row) for row in (*first.weights, model.shortcut) if row is not None]
         if used is None:
             self._filters, mix = (
@@ -105,11 +102,8 @@ class Balls:
             for matrix, layer in zip([self._first, *deeper], model.stack, strict=True)
         ]
 
-    def leftover(self, wave: Wave, unknowns: Any) -> Leftover:
-        """Return what the equations leave over."""
+    def _filtered(self, wave: Wave, unknowns: Any) -> tuple[Any, Any]:
         kept, (packed, turns) = wave.harmonics, np.split(unknowns, [len(wave.packed)])
-        if math.prod(kept.shape) * (self._width + 3) * (ctx.prec / 64) ** 2 > _MOST_BALL_WORK:
-            raise Lost("that many digits would take too long")
         frequencies = as_balls(kept.modes[:, 0].astype(object)) / wave.period
         frequencies = frequencies + (wave.winding.astype(object) * turns).sum(axis=1)
         filtered = np.full((len(self._filters), len(packed)), acb(0))
@@ -119,6 +113,19 @@ class Balls:
                 for out, bank in zip(filtered, self._filters, strict=True):
                     out[row] = bank.taylor(2 * frequencies[row], 0)[0] * value
                     out[other] = out[row].conjugate()
+        return packed, filtered
+
+    def largest_input(self, wave: Wave, unknowns: Any) -> list[arb]:
+        """Return, for each mode, its coefficient's size in the unit where that is largest."""
+        inputs = acb_mat(self._first) * acb_mat(self._filtered(wave, unknowns)[1].tolist())
+        return [max(abs(z).mid() for z in mode) for mode in inputs.transpose().tolist()]
+
+    def leftover(self, wave: Wave, unknowns: Any) -> Leftover:
+        """Return what the equations leave over."""
+        kept = wave.harmonics
+        work = math.prod(kept.shape) * (self._width + 8) * (1 + (ctx.prec / 400) ** 1.6)
+        self._spend(2e-6 * work)
+        packed, filtered = self._filtered(wave, unknowns)
         signal = inputs = arb_mat([_on_grid(wave, row) for row in filtered])
         for matrix, biases, function in self._layers:
             sums = zip((matrix * signal).tolist(), biases, strict=True)
@@ -129,13 +136,8 @@ class Balls:
         scale = max(abs(value).mid() for value in residual) + self.epsilon**2
         half = spectrum[..., : kept.shape[-1] // 2 + 1]
         digits = np.frompyfunc(self._digits_above_nothing, 1, 1)(half).astype(float)
-
-        def amplitude(row: int) -> arb:
-            parts = arb_mat([[z.real, z.imag] for z in filtered[:, row]])
-            return max(abs(acb(*pair)).mid() for pair in (self._first * parts).tolist())
-
         omitted = left_out(wave, digits) + 2 * float(self.epsilon.log()) / math.log(10)
-        return Leftover(scale.mid(), (residual / scale).astype(float), omitted, amplitude)
+        return Leftover(scale.mid(), (residual / scale).astype(float), omitted)
 
     def _digits_above_nothing(self, value: acb) -> float:
         mantissa, exponent = abs(value.mid()).mid().man_exp()

@@ -166,7 +166,7 @@ class Jacobian:
         with np.errstate(all="ignore"):
             found = gmres(operator, target, rtol=self.accuracy, restart=_KRYLOV_STEPS, maxiter=1)
             left = np.linalg.norm(operator @ found[0] - target) if found[1] else 0.0
-        if not left <= 1e-3 * np.linalg.norm(target):
+        if not left <= max(1e-3, self.accuracy) * np.linalg.norm(target):
             raise Lost("small divisors stall the linear solver")
         return np.asarray(self._sparse.solve(found[0], way))
 

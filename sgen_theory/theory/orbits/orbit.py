@@ -24,7 +24,7 @@ from .guess import shapes
 from .locking import shortest_cycle
 from .route import Event, Route
 from .settle import candidates
-from .start import first_birth, smooth_feedback
+from .start import first_birth, smooth_model
 from .wave import IntArray, Lost, Wave
 
 DEFAULT_DIGITS = 15
@@ -124,7 +124,7 @@ def orbit(
     >>> round(float(circle.amplitudes[0]), 5), circle.period, circle.stable
     (0.20016, None, True)
     """
-    feedback, digits = smooth_feedback(model, "orbit"), checked_digits(digits)
+    feedback, digits = Feedback(smooth_model(model, "orbit")), checked_digits(digits)
     route = Route(feedback, model.gain_value)
     if guess is None:
         if period is not None or frequencies is not None:

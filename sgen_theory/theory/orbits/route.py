@@ -10,8 +10,9 @@ from .birth import Birth, births
 from .branch import MOST_MODES, TOLERANCES, Branch, solve_roughly
 from .feedback import Feedback
 from .floquet import Floquet
-from .locking import locked_if_resonant
+from .locking import locked_if_resonant, on_cycle, rational_angles
 from .settle import DAMPINGS, candidates
+from .thresholds import fold_after, threshold
 from .wave import Lost, Wave
 
 _MOST_LEGS = 40
@@ -44,6 +45,12 @@ class Leg:
     branch: Branch
     waves: list[Wave] = field(default_factory=list)
     stable: list[bool] = field(default_factory=list)
+    birth: Wave | None = None
+
+    def insert(self, wave: Wave, stable: bool) -> None:
+        """Add a wave just before the last."""
+        self.waves.insert(-1, wave)
+        self.stable.insert(-1, stable)
 
 
 class Route:
@@ -65,13 +72,17 @@ class Route:
         self.feedback.allow(self.effort)
         branch: Branch | None = Branch(self.feedback, start, self.limit, heading)
         while branch is not None and len(self.legs) < _MOST_LEGS:
-            self.legs.append(Leg(branch))
+            self.legs.append(Leg(branch, birth=branch.wave if branch.newborn else None))
             told = len(self.events)
             branch = self._follow(self.legs[-1])
             yield from self.events[told:]
 
     def _ahead(self, gain: float, other: float) -> bool:
         return (gain - other) * self._sign > 0
+
+    def _advance(self, gain: float) -> None:
+        if self._ahead(gain, self._furthest):
+            self._furthest = gain
 
     def _follow(self, leg: Leg) -> Branch | None:
         """Go along one branch while that makes sense, and return the next."""
@@ -89,7 +100,7 @@ class Route:
                 leg.stable.append(stable)
                 if stable:
                     last, lost = (wave, mode.exponent), "end"
-                    self._furthest = max(self._furthest, wave.gain, key=lambda g: g * self._sign)
+                    self._advance(wave.gain)
                     if wave.gain == self.limit:
                         self.reached = wave
                         return None
@@ -98,7 +109,12 @@ class Route:
                 elif last:
                     if fold is not None and abs(self._furthest / fold - 1) < 0.01:
                         return None  # round a closed loop, back at the same fold
-                    lost, shape, last, fold = "fold", last[0], None, self._furthest
+                    shape = last[0]
+                    if len(shape.packed) < 150:
+                        shape = fold_after(self.feedback, shape, self.limit)
+                        leg.insert(shape, stable=True)
+                    self._advance(shape.gain)
+                    lost, last, fold = "fold", None, self._furthest
                     if (landed := self._leap(shape, lost)) is not None:
                         return landed
                 before = wave
@@ -128,7 +144,13 @@ class Route:
         """Return the branch that takes over from one that has lost its stability."""
         parent = unstable[0]
         if stable is not None and stable[0].period == parent.period:
-            parent = _threshold(self.feedback, stable, unstable)
+            parent = threshold(self.feedback, stable, unstable)
+            if stable[1] == 0 and abs(parent.gain / stable[0].gain - 1) < 3e-4:
+                parent, stable = unstable[0], None  # two births at one gain
+        leg.insert(parent, stable=stable is not None)
+        ratios = rational_angles(parent, self.feedback.lags)
+        if len(ratios) == _MOST_ANGLES:
+            parent = on_cycle(parent, ratios)  # phase-less units need no angle of their own
         options = births(self.feedback, parent)
         kind, child, gain = options[0].kind, None, parent.gain
         for birth in options:
@@ -146,8 +168,6 @@ class Route:
                 kind = birth.kind
                 break
         self.events.append(Event(kind, gain))
-        leg.waves.insert(-1, parent)
-        leg.stable.insert(-1, stable is not None)
         self._furthest = gain
         return child or self._leap(parent, None)
 
@@ -211,28 +231,3 @@ class Route:
                 if branch.wave.dimension and leg.waves:
                     rough = (self.limit, TOLERANCES[1], MOST_MODES[1])
                     yield from candidates(self.feedback, leg.waves[0], *rough)
-
-
-def _threshold(
-    feedback: Feedback, stable: tuple[Wave, float], unstable: tuple[Wave, float]
-) -> Wave:
-    """Return a wave just past the gain at which the leading exponent changes sign."""
-    rise = unstable[1]
-    for _ in range(12):
-        (low, below), (high, above) = stable, unstable
-        if abs(high.gain / low.gain - 1) < 1e-4 or above < 2e-3 * (rise - min(below, 0)):
-            break
-        share = min(max(1.001 * below / (below - above), 0.2 if below > -0.01 * above else 0), 0.9)
-        start = low.on(high.harmonics).vector
-        try:
-            wave = solve_roughly(
-                feedback, high.with_vector(start + share * (high.vector - start))
-            ).wave
-        except Lost:
-            break
-        exponent = Floquet(feedback, wave).exponent
-        if exponent > 0:
-            stable, unstable = (low, below / 2), (wave, exponent)
-        else:
-            stable, unstable = (wave, exponent), (high, above / 2 if above > 0.1 * rise else above)
-    return unstable[0]

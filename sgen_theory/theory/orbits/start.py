@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from ...core.errors import SgenError
-from ...model.network import checked_model
+from ...model.network import Model, checked_model
 from ..onset import onset
 from .birth import Birth, at_fixed_point
 from .feedback import Feedback
@@ -14,8 +14,8 @@ from .wave import constant
 _NEAREST = 1e-12
 
 
-def smooth_feedback(model: Any, caller: str) -> Feedback:
-    """Return a ``model`` argument as filters and a function, if harmonic balance applies to it."""
+def smooth_model(model: Any, caller: str) -> Model:
+    """Return a ``model`` argument to which harmonic balance applies."""
     stack = checked_model(model).stack
     for layer in stack:
         if not layer.activation.smooth:
@@ -28,7 +28,7 @@ def smooth_feedback(model: Any, caller: str) -> Feedback:
             "a linear model has no oscillation of a definite amplitude; see fixed_points for its "
             "multipliers"
         )
-    return Feedback(model)
+    return checked_model(model)
 
 
 def first_birth(feedback: Feedback, gain: float) -> Birth:
@@ -38,10 +38,6 @@ def first_birth(feedback: Feedback, gain: float) -> Birth:
     if found.kind == "none":
         raise SgenError(f"the fixed point never loses stability as the gain rises{hint}")
     threshold = float(found.gain)
-    if threshold <= 0:
-        raise SgenError(
-            f"the fixed point is unstable already at gain 0, so there is no onset{hint}"
-        )
     if gain <= threshold * (1 + _NEAREST):
         place = "below" if gain < threshold * (1 - _NEAREST) else "within 1e-12 of"
         raise SgenError(

@@ -40,7 +40,8 @@ class Harmonics(Record):
         """The grid's points along the cycle and along each angle."""
         reach = np.abs(self.modes[:, 1:]).max(axis=0)
         factor = _OVERSAMPLING[min(len(reach), 3)]
-        return self.period, *(fft.next_fast_len(int(factor * k) + 10, real=True) for k in reach)
+        points = np.minimum(factor * reach, 2.3 * reach + 400).astype(int) + 10
+        return self.period, *(fft.next_fast_len(count, real=True) for count in points.tolist())
 
     @cached_property
     def _index(self) -> IntArray:

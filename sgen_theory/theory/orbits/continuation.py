@@ -1,0 +1,253 @@
+"""Continuation in the gain: the bifurcation diagram, and the gains over which an orbit lasts."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import field
+from typing import Any
+
+import numpy as np
+
+from ...core.arrays import FloatArray, whole_number
+from ...core.errors import SgenError, brief
+from ...core.exact import Number, exact, to_float
+from ...core.records import Plottable, Record
+from ...model.network import Model
+from ..onset import onset
+from .birth import at_fixed_point
+from .branch import Branch, solve_roughly
+from .extremes import extremes
+from .feedback import Feedback
+from .floquet import Floquet
+from .orbit import Orbit
+from .route import Event, Leg, Route
+from .start import first_birth, smooth_model
+from .thresholds import threshold
+from .wave import Lost, Wave, constant
+
+_STEP = 0.1
+_EFFORT_PER_BRANCH = 3.0
+
+
+class Curve(Record):
+    """One branch, in the order in which it was followed.
+
+    ``kind`` is ``"fixed_point"``, ``"cycle"``, ``"circle"`` or ``"torus"``. ``amplitudes`` is the
+    largest amplitude of a first-layer input; ``minima`` and ``maxima`` are in the data's units.
+    """
+
+    kind: str
+    period: int | None
+    gains: FloatArray
+    amplitudes: FloatArray
+    minima: FloatArray
+    maxima: FloatArray
+    stable: Any
+
+
+class BifurcationDiagram(Plottable):
+    """Branches of fixed points and oscillations, and the events on the way up from the onset.
+
+    ``plot(quantity="range" or "amplitude", simulated=(gains, values))`` draws stable parts solid
+    and unstable ones dashed. ``values`` has a series, or one number, for each simulated gain.
+    """
+
+    branches: tuple[Curve, ...] = field(repr=False)
+    events: tuple[Event, ...]
+
+    def rows(self) -> list[tuple[str, Any]]:
+        listed = [(event.kind, event.gain) for event in self.events]
+        return [("branches", len(self.branches)), *listed]
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"branches": [curve.to_dict() for curve in self.branches]}
+
+
+def bifurcation_diagram(
+    model: Model, up_to: Number | None = None, *, rivals: int = 2
+) -> BifurcationDiagram:
+    """Return the branches up to the gain ``up_to``, by default the model's own.
+
+    They are: the fixed point continued from gain 0; the chain of orbits that ``orbit`` follows,
+    with its cycles and circles carried on after they lose stability; and up to ``rivals`` orbits
+    that are born later from the unstable fixed point. Values are good to about four digits.
+
+    >>> import sgen_theory as sg
+    >>> bifurcation_diagram(sg.perceptron([0.5, -1]), up_to=1.2).events
+    (hopf at 1,)
+    """
+    feedback = Feedback(smooth_model(model, "bifurcation_diagram"))
+    limit = model.gain_value if up_to is None else to_float(exact(up_to, "up_to"))
+    if limit <= 0:
+        raise SgenError(f"the diagram runs from gain 0 up to {limit:g}; give a positive up_to")
+    rivals, first = whole_number(rivals, "rivals", 0, 50), onset(model, digits=17)
+    start = math.inf if first.kind == "none" else float(first.gain)
+    resting = _fixed_leg(feedback, first, start, limit)
+    legs, events = [resting], [Event(first.kind, start)] if start < limit else []
+    if start * (1 + 1e-9) < limit and first.kind != "fold":
+        birth, route = first_birth(feedback, limit), Route(feedback, limit, _STEP)
+        events += route.travel(birth.start, birth.heading)
+        for leg in route.legs:
+            if leg.stable[-1:] == [False] and leg.branch.wave.dimension < 2:
+                _carry_on(feedback, leg)
+        legs += route.legs
+        later = _later_births(feedback, resting, float(first.frequency) / (2 * math.pi))
+        legs += [leg for _, leg in zip(range(rivals), later, strict=False)]
+    curves = (curve for leg in legs for curve in _curves(feedback, leg))
+    return BifurcationDiagram(tuple(curves), tuple(events))
+
+
+def _fixed_leg(feedback: Feedback, first: Any, start: float, limit: float) -> Leg:
+    model = feedback.model
+    level = model.with_gain(0).evaluate(np.zeros(model.lags)) / (1 - model.shortcut_values.sum())
+    try:
+        lowest = solve_roughly(feedback, constant(float(level), 0.02 * min(start, limit))).wave
+    except Lost:
+        raise SgenError(
+            "the fixed point cannot be followed from gain 0; use fixed_points"
+        ) from None
+    leg = Leg(Branch(feedback, lowest, min(start * (1 - 1e-6), limit)), [lowest], [True])
+    with suppress(Lost):
+        leg.waves += leg.branch.steps(_STEP, 2 * _STEP)
+    if start < limit:
+        leg.waves.append(constant(float(first.level), start))
+    leg.stable = [True] * len(leg.waves)
+    if start < limit:
+        leg.branch = Branch(feedback, leg.branch.wave, limit)
+        _carry_on(feedback, leg, locate=False)
+    return leg
+
+
+def _carry_on(feedback: Feedback, leg: Leg, locate: bool = True) -> None:
+    """Follow a leg's branch to its limit, stable or not, marking where that changes."""
+    feedback.allow(_EFFORT_PER_BRANCH)
+    before: tuple[Wave, float] | None = None
+    with suppress(Lost):
+        for wave in (
+            leg.branch.steps(_STEP, _STEP) if leg.branch.wave.gain != leg.branch.limit else ()
+        ):
+            mode = Floquet(feedback, wave)
+            leg.waves.append(wave)
+            leg.stable.append(mode.stable)
+            now = wave, mode.exponent
+            if locate and before and before[1] * now[1] < 0 and before[0].period == wave.period:
+                pair = sorted([before, now], key=lambda each: each[1])
+                leg.insert(threshold(feedback, *pair), stable=True)
+            before = now
+
+
+def _later_births(feedback: Feedback, resting: Leg, first_turns: float) -> Iterator[Leg]:
+    """Yield the branches born where further multipliers of the fixed point leave the circle."""
+    lags, known = feedback.lags, [first_turns]
+    for fixed, stable in zip(resting.waves, resting.stable, strict=True):
+        if stable:
+            continue
+        slopes = (
+            feedback.respond(feedback.filtered(fixed).real, fixed.gain)[1][:, 0] @ feedback.bank
+        )
+        loop = np.fft.rfft(np.r_[0, slopes], 32 * lags)
+        loop.imag[[0, -1]] = 0
+        real = np.r_[True, loop.imag[1:-1] * loop.imag[2:] < 0, True] & (loop.real > 1)
+        for index in np.flatnonzero(real)[np.argsort(-loop.real[real])]:
+            turns = index / (32 * lags)
+            if np.abs(np.array(known) - turns).min() * lags < 0.25:
+                continue
+            known.append(turns)
+            birth = at_fixed_point(fixed.replace(gain=fixed.gain / loop.real[index]), turns)
+            feedback.allow(_EFFORT_PER_BRANCH)
+            with suppress(Lost):
+                # A first solve at a tiny amplitude finds the gain and the frequency of the birth.
+                guess = birth.start.vector + birth.heading.vector * 1e-3 / (
+                    fixed.gain * np.abs(feedback.bank).sum(axis=1).max()
+                )
+                born = solve_roughly(feedback, birth.start.with_vector(guess), birth.heading).wave
+                branch = Branch(
+                    feedback, born, resting.branch.limit, birth.heading.on(born.harmonics)
+                )
+                leg = Leg(branch, [born], [False])
+                if 0 < born.gain < branch.limit:
+                    _carry_on(feedback, leg)
+                    yield leg
+
+
+def _curves(feedback: Feedback, leg: Leg) -> Iterator[Curve]:
+    """Yield a leg as curves, one for each kind of orbit on it."""
+    points = list(zip(leg.waves, leg.stable, strict=True))
+    if leg.birth is not None and points:
+        points.insert(0, (leg.birth, points[0][1]))
+    kinds = [(wave.dimension, wave.period) for wave, _ in points]
+    for dimension, period in dict.fromkeys(kinds):
+        # One point of the next kind is included, so that the curves join.
+        chosen = [i for i, kind in enumerate(kinds) if kind == (dimension, period)]
+        waves, stable = zip(*points[chosen[0] : chosen[-1] + 2], strict=True)
+        ranges = feedback.model.to_data(np.array([extremes(wave) for wave in waves]))
+        moving = [feedback.amplitudes(w) * w.harmonics.modes.any(axis=1) for w in waves]
+        names = ("cycle" if period > 1 else "fixed_point", "circle", "torus")
+        yield Curve(
+            names[min(dimension, 2)],
+            period if period > 1 and not dimension else None,
+            np.array([wave.gain for wave in waves]),
+            np.array([each.max() for each in moving]),
+            *ranges.T,
+            np.array(stable),
+        )
+
+
+class StabilityRange(Record):
+    """The gains around an orbit's own between which it exists and is stable.
+
+    ``lower_event`` and ``upper_event`` name what happens there, as an ``Event`` does. ``None``
+    means that the search stopped at that gain with the orbit still stable.
+    """
+
+    lower: float
+    upper: float
+    lower_event: str | None
+    upper_event: str | None
+
+
+def stability_range(orbit: Orbit, factor: float = 2.0, effort: float = 0.4) -> StabilityRange:
+    """Return the nearest gains, within a ``factor`` of its own, at which an orbit is lost.
+
+    A cycle is lost where it unlocks. A circle is followed through the Arnold tongues that it
+    crosses, which are countless. ``effort`` bounds the work each way, in very roughly seconds.
+
+    >>> import sgen_theory as sg
+    >>> found = stability_range(sg.orbit(sg.perceptron([0.5, -1], gain=1.1)), factor=1.2)
+    >>> round(found.lower, 3), found.lower_event, round(found.upper, 3), found.upper_event
+    (1.0, 'hopf', 1.32, None)
+    """
+    if not isinstance(orbit, Orbit) or not orbit.stable:
+        raise SgenError(f"expected a stable result of orbit(model), not {brief(orbit)}")
+    factor, effort = (
+        to_float(exact(v, name)) for v, name in ((factor, "factor"), (effort, "effort"))
+    )
+    if factor <= 1 or effort <= 0:
+        raise SgenError("factor must be above 1, and effort positive")
+    feedback, wave = Feedback(orbit.model), orbit.wave
+    start = wave.pruned(1e-6) if wave.dimension else wave
+    limits = sorted([wave.gain / factor, wave.gain * factor])
+    (low, below), (high, above) = (_first_loss(feedback, start, end, effort) for end in limits)
+    return StabilityRange(low, high, below, above)
+
+
+def _first_loss(
+    feedback: Feedback, start: Wave, limit: float, effort: float
+) -> tuple[float, str | None]:
+    route = Route(feedback, limit, effort=effort)
+    for event in route.travel(start):
+        if start.dimension and event.kind in ("lock", "unlock"):
+            continue
+        if event.kind not in ("end", "fold"):
+            return event.gain, event.kind
+        # An oscillation that shrinks to nothing has reached the bifurcation that gave birth to it.
+        last = [w for leg in route.legs for w, ok in zip(leg.waves, leg.stable, strict=True) if ok]
+        fundamentals = [
+            np.abs(w.coefficients[w.harmonics.find(w.fundamentals)]) for w in (start, *last)
+        ]
+        if fundamentals[-1].min() < 0.05 * fundamentals[0].min():
+            return event.gain, "torus" if len(
+                fundamentals[-1]
+            ) > 1 else "hopf" if start.period != 2 else "flip"
+        return event.gain, "fold" if event.kind == "fold" and not last[-1].dimension else None
+    return (limit if route.reached else start.gain), None
