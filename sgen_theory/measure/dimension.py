@@ -1,0 +1,156 @@
+"""The correlation dimension of a series (Grassberger & Procaccia 1983)."""
+
+import math
+from dataclasses import field
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import FloatArray, float_series, generator, whole_number
+from ..core.errors import SgenError
+from ..core.limits import require_memory
+from ..core.records import Plottable
+from .pairs import GROUPS, bin_edges, pair_counts
+from .period import exact_period
+
+FEWEST_POINTS = 100
+MOST_EMBEDDING = 200
+# Centres are subsampled so that there are at most this many pairs.
+MOST_PAIRS = 8 * 10**8
+# Larger balls, which hold more than this share of the pairs, feel the attractor's edges.
+_LARGEST_SHARE = 0.05
+_FEWEST_PAIRS = 600
+# A scaling range spans at least two doublings of the radius, and every local slope in it
+# is within this share of the whole range's.
+_OCTAVE, _SHORTEST_RANGE, _FLAT = 4, 8, 0.06
+
+
+class CorrelationDimension(Plottable):
+    """The slope of log C(r) against log r, where C is the share of pairs closer than r.
+
+    ``value``, ``error`` and ``scaling_range`` (in the series' units) are ``None`` if there is no
+    range of r with a steady slope. Pairs were counted around ``centres`` of the ``points``, without
+    those within ``theiler`` steps of each other. ``sums`` is C at ``radii``.
+    """
+
+    value: float | None
+    error: float | None
+    reason: str
+    scaling_range: tuple[float, float] | None
+    embedding: int
+    delay: int
+    theiler: int
+    points: int
+    centres: int
+    radii: FloatArray = field(repr=False)
+    sums: FloatArray = field(repr=False)
+
+
+def correlation_dimension(
+    series: Any, embedding: int, delay: int = 1, *, theiler: int | None = None
+) -> CorrelationDimension:
+    """Return D in ``C(r) ~ r^D``, for vectors of ``embedding`` values that are ``delay`` apart.
+
+    Pairs within ``theiler`` steps are left out; by default that is the vector's span plus twice
+    the autocorrelation time. The scaling range is the longest with a steady slope, among the radii
+    with enough pairs and C below 5%. The error joins a jackknife over 16 stretches of time to the
+    scatter of the local slopes. An exactly periodic series has dimension 0. A value near
+    ``embedding`` is only a lower bound. Memory is linear in the points, and so is time beyond
+    40,000, where pairs are counted around a subsample.
+
+    >>> found = correlation_dimension(np.cos(0.7 * np.arange(5000)), embedding=3)
+    >>> round(found.value, 1)
+    1.0
+    """
+    values = float_series(series, "the series")
+    embedding = whole_number(embedding, "embedding", maximum=MOST_EMBEDDING)
+    delay = whole_number(delay, "delay")
+    span = (embedding - 1) * delay
+    least = 0 if theiler is None else whole_number(theiler, "theiler", 0)
+    size, needed = len(values) - span, span + max(FEWEST_POINTS, 4 * least)
+    if len(values) < needed:
+        raise SgenError(
+            f"the series has {len(values)} values, but embedding {embedding} with delay {delay} "
+            f"needs at least {needed:,}; give a longer series, or lower these"
+        )
+    require_memory((2 * embedding, size), "lower the embedding, or pass part of the series")
+    unit = float(np.abs(values).max()) or 1.0
+    values = values / unit
+    if theiler is None:
+        theiler = min(span + 2 * _correlation_time(values), size // 10)
+    facts: dict[str, Any] = {"embedding": embedding, "delay": delay, "theiler": int(theiler)}
+    facts |= {"points": size, "centres": size, "radii": np.empty(0), "sums": np.empty(0)}
+    period = exact_period(values)
+    if period is not None:
+        reason = "the series is constant" if period == 1 else f"the series has period {period}"
+        return CorrelationDimension(0.0, 0.0, reason, None, **facts)
+
+    points = np.array([values[k * delay :][:size] for k in range(embedding)])
+    rng = generator(0)
+    ends = rng.integers(size, size=(2, 4000))
+    distances = np.linalg.norm(points[:, ends[0]] - points[:, ends[1]], axis=0)
+    edges = bin_edges(max(1.2 * float(np.quantile(distances, _LARGEST_SHARE)), 1e-13))
+    centres = np.arange(size)
+    if size**2 > 2 * MOST_PAIRS:
+        centres = np.sort(rng.choice(size, max(MOST_PAIRS // size, 32 * GROUPS), replace=False))
+    counts, totals = pair_counts(points, centres, int(theiler), edges)
+    pairs = counts.sum(axis=(0, 1))
+    facts |= {"centres": len(centres), "radii": unit * edges[pairs > 0]}
+    facts["sums"] = pairs[pairs > 0] / totals.sum()
+    note = f"; pairs were counted around {len(centres):,} of {size:,} points" * (
+        len(centres) < size
+    )
+
+    # The same sums with each stretch of time left out in turn.
+    group = np.arange(GROUPS)
+    without = pairs - counts.sum(axis=0) - counts.sum(axis=1) + counts[group, group]
+    fewest = max(_FEWEST_PAIRS, len(centres) // 4)
+    usable = (without.min(axis=0) >= fewest) & (pairs <= _LARGEST_SHARE * totals.sum())
+    scales, logs = np.log(edges[usable]), np.log(pairs[usable])
+    chosen = _scaling_range(scales, logs)
+    if chosen is None:
+        reason = "no scaling range: the slope is not steady over any factor of 4 in the radius"
+        return CorrelationDimension(None, None, reason + note, None, **facts)
+    scales, logs = scales[chosen], logs[chosen]
+    value = _slope(scales, logs)
+    left_out = [_slope(scales, np.log(row[usable][chosen])) for row in without]
+    scatter = float(_local_slopes(scales, logs, _OCTAVE).std())
+    error = math.hypot(math.sqrt(GROUPS - 1) * float(np.std(left_out)), scatter)
+    low, high = (unit * math.exp(scale) for scale in (scales[0], scales[-1]))
+    reason = f"the slope is steady over a factor of {high / low:.0f} in the radius"
+    if value > 0.9 * embedding:
+        reason += ", but the points fill the embedding, so this is only a lower bound"
+    return CorrelationDimension(value, error, reason + note, (low, high), **facts)
+
+
+def _correlation_time(values: FloatArray) -> int:
+    """Return the first lag at which the autocorrelation is below 1/e."""
+    size = 1 << (2 * len(values) - 1).bit_length()
+    covariance = np.fft.irfft(np.abs(np.fft.rfft(values - values.mean(), size)) ** 2)
+    return int((covariance[: len(values)] <= covariance[0] / math.e).argmax())
+
+
+def _slope(scales: FloatArray, logs: FloatArray) -> float:
+    centred = scales - scales.mean()
+    return float(centred @ logs / (centred @ centred))
+
+
+def _local_slopes(scales: FloatArray, logs: FloatArray, width: int) -> FloatArray:
+    return (logs[width:] - logs[:-width]) / (scales[width:] - scales[:-width])
+
+
+def _scaling_range(scales: FloatArray, logs: FloatArray) -> slice | None:
+    """Return the longest range with a steady slope; of equally long ones, the steadiest."""
+    for length in range(len(scales), _SHORTEST_RANGE, -1):
+        best, chosen = _FLAT, None
+        # Over a long range, a self-similar set's steps are smoothed over a third of it.
+        width = max(_OCTAVE, length // 3)
+        local = _local_slopes(scales, logs, width)
+        for start in range(len(scales) - length + 1):
+            slopes = local[start : start + length - width]
+            # Repeated values alone give a steady slope of zero.
+            if slopes.min() > 0.1 and (spread := np.ptp(slopes) / 2 / slopes.mean()) < best:
+                best, chosen = spread, slice(start, start + length)
+        if chosen is not None:
+            return chosen
+    return None
