@@ -58,7 +58,7 @@ def correlation_dimension(
     ``embedding`` is only a lower bound. Memory is linear in the points, and so is time beyond
     40,000, where pairs are counted around a subsample.
 
-    >>> found = correlation_dimension(np.cos(0.7 * np.arange(5000)), embedding=3)
+    >>> found = correlation_dimension(np.cos(np.arange(5000) * 2**0.5), embedding=3)
     >>> round(found.value, 1)
     1.0
     """
