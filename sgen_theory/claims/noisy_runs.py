@@ -4,6 +4,7 @@ Nothing here uses a formula, but for the onset that sets the gain.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -61,10 +62,12 @@ def widths(model: Model, noise: Noise, windows: int, seed: Seed) -> dict[str, Me
     }
 
 
-def diffusion(model: Model, noise: Noise, spans: int, seed: Seed) -> MeasuredDiffusion:
-    """Measure D between lags of 8 and 24 windows, in a run of 48 ``spans`` windows."""
-    series = simulate(model, 48 * spans * model.lags, settled(model)[0], noise, seed)
-    return measured_diffusion(series, model.lags, lags=(8, 24))
+def diffusion(
+    model: Model, noise: Noise, windows: int, seed: Seed, lag: int = 4
+) -> MeasuredDiffusion:
+    """Measure D between ``lag`` windows and three times that, in a run of so many windows."""
+    series = simulate(model, windows * model.lags, settled(model)[0], noise, seed)
+    return measured_diffusion(series, model.lags, lags=(lag, 3 * lag))
 
 
 def amplitude_relaxation(model: Model) -> MeasuredRelaxation:
@@ -72,3 +75,10 @@ def amplitude_relaxation(model: Model) -> MeasuredRelaxation:
     series = simulate(model, SETTLING * model.lags, _seed_wave(model, np.zeros(1))[0])
     wave_number = np.abs(np.fft.rfft(series[-model.lags :])).argmax()
     return measured_relaxation(series, model.lags, 2 * math.pi * wave_number / model.lags)
+
+
+def log_slope(sizes: Any, values: Any, errors: Any) -> tuple[float, float]:
+    """Return the exponent of a power law through measurements, and its standard error."""
+    logs = np.log(sizes) - np.log(sizes).mean()
+    shares = logs / (logs @ logs)
+    return float(shares @ np.log(values)), float(np.linalg.norm(shares * errors / values))

@@ -19,7 +19,7 @@ from ..orbits.orbit import orbit as find_orbit
 from .landscape import INTEGRALS, Landscape
 from .modes import Mode, Unit, dimension, single_unit
 from .potential import N, N_eff, sigma
-from .slips import slip_factor
+from .slips import firmly_locked, slip_factor
 from .update import UPDATES, ring_spectrum
 from .validity import ripple
 
@@ -30,6 +30,7 @@ _CLOSE = 0.005
 _LOCKED = 1e-3
 # D over the amplitude's relaxation rate: twice the amplitude's relative variance.
 _WEAK_NOISE, _DROWNED = 0.04, 0.5
+_LINEAR_RANGE = 0.3
 
 
 class PhaseDiffusion(Record):
@@ -37,9 +38,9 @@ class PhaseDiffusion(Record):
 
     ``coherence_time`` is 2/D, in which the mean of exp(i phase) falls by a factor e. A ``locked``
     cycle has D = 0. On a torus, ``coefficient`` belongs to the strongest ``frequency``, and
-    ``by_frequency`` pairs every frequency with its own. ``free_coefficient`` is D over times too
-    short for locking to act. ``closed_form`` is the formula's value for a perceptron, whether or
-    not it holds.
+    ``by_frequency`` pairs every frequency with its own. ``free_coefficient`` is sigma^2 <Z^2>,
+    before any correction for a resonance. ``closed_form`` is the formula's value for a perceptron,
+    whether or not it holds.
     """
 
     coefficient: float
@@ -107,12 +108,7 @@ def phase_diffusion(
     orbit = _stable_orbit(model, orbit, guess)
     responses = phase_response(orbit)
     free = [noise.std**2 * response.mean_square for response in responses]
-    factors = [
-        slip_factor(orbit, r.restoring_rate, d)
-        if d
-        else float(r.mean_square and not r.restoring_rate)
-        for r, d in zip(responses, free, strict=True)
-    ]
+    factors = [slip_factor(orbit, r, d) for r, d in zip(responses, free, strict=True)]
     values = [d * factor * (factor > _LOCKED) for d, factor in zip(free, factors, strict=True)]
     main = int(np.argmax([float(amplitude) for amplitude in orbit.amplitudes]))
     frequency, factor = responses[main].frequency, factors[main]
@@ -123,18 +119,23 @@ def phase_diffusion(
     notes = []
     if factor <= _LOCKED:
         method, formula = "locked", sympy.S.Zero
-        notes.append(
-            "The cycle is locked: its phase returns after each kick, and does not diffuse."
-        )
-    elif factor != 1:
+        notes.append("The cycle is locked: its phase returns after a kick, and does not diffuse.")
+        if firmly_locked(orbit, responses[main]):
+            notes.append("Noise strong enough to throw the cycle a step out of time is left out.")
+    elif abs(factor - 1) > _CLOSE:
         method, formula = "adjoint with slips", adjoint * sympy.Symbol("f_slip")
-        notes.append(f"Locking makes D {factor:.3g} times that of a free phase, at long times.")
+        notes.append(f"A resonance makes D {factor:.3g} times sigma^2 <Z^2>, at long times.")
+        if factor < 0.5 and responses[main].restoring_rate:
+            notes.append("Slips are rare, and their rate is known only to about a factor 2.")
     elif closed is not None and abs(closed - values[main]) <= _CLOSE * closed:
         method, formula, values[main] = "closed form", diffusion_formula(), closed
     else:
         method, formula = "adjoint", adjoint
     if factor > _LOCKED:
         notes += _strength_notes(free[main] / _relaxation_rate(unit, orbit))
+        reach = abs(model.gain_value) * np.linalg.norm(model.stack[0].matrix, axis=1).max()
+        if reach * noise.std > _LINEAR_RANGE:
+            notes.append("The noise drives a unit past its linear range, so D is only a guide.")
     if abs(noise.mean) > 0.1 * noise.std:
         notes.append("The noise's mean, which would move the orbit, is left out.")
     pairs = tuple((r.frequency, value) for r, value in zip(responses, values, strict=True))

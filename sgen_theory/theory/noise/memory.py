@@ -15,7 +15,7 @@ g, x = sympy.symbols("g x", real=True)
 # reaches a level as if that lay further off, by (MILNE_LENGTH + OVERSHOOT/sqrt(N)) sigma/sqrt(N).
 # Both numbers belong to the linear recursion y = mean(last N values) + noise, which has no
 # parameter but N; studies/milne_length.py computes them.
-MILNE_LENGTH, OVERSHOOT = 0.515, 0.68
+MILNE_LENGTH, OVERSHOOT = 0.521, 0.61
 
 
 def boundary_shift(lags: int) -> float:

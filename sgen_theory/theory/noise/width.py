@@ -19,6 +19,8 @@ g_r = sympy.Symbol("g_r", real=True)
 _MEASURE_IT = "measure.width measures it from a run"
 # Of the amplitude, or of the curve's shorter half-axis. Beyond it the distance is not linear.
 _WIDEST = 0.2
+# Past this gain the output saturates, and jitter of the phase adds to its width.
+_HIGHEST_GAIN = 2
 
 
 class Width(Record):
@@ -53,7 +55,8 @@ def attractor_width(model: Model, noise: Noise) -> Width:
 
     The amplitude's variance is the integral of its spectrum over the side bands. A change of
     amplitude moves a point of the curve partly along it, and the rest is the width. It holds for a
-    tanh or sine unit whose weights are one non-resonant wave, with a phase up to about 1/2.
+    tanh or sine unit whose weights are one non-resonant wave, with a phase up to about 1/2, at up to
+    twice the onset.
 
     >>> from sgen_theory import Uniform, fourier, perceptron
     >>> found = attractor_width(perceptron(fourier(50, 17, phi=0.123), "1/17"), Uniform(0.1))
@@ -68,6 +71,11 @@ def attractor_width(model: Model, noise: Noise) -> Width:
             f"for this network {_MEASURE_IT}"
         )
     carrier = carrier_of(model, unit, _MEASURE_IT)
+    if carrier.gain > _HIGHEST_GAIN * (1 + 1e-6):
+        raise SgenError(
+            f"the width is derived up to {_HIGHEST_GAIN} times the onset, not {carrier.gain:.4g}; "
+            + _MEASURE_IT
+        )
     spread = noise.std / unit.scale * math.sqrt(_variance(carrier))
     # The ellipse of successive fields is thin if the frequency is near 0 or pi.
     shorter = carrier.amplitude * math.sqrt(1 - abs(math.cos(carrier.frequency)))
