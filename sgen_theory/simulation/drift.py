@@ -81,9 +81,8 @@ def simulated_drift(
     window = max(_SHORTEST_WINDOW, _WINDOWS_PER_LAG * model.lags)
     if steps is not None:
         window = whole_number(steps, "steps", 300) // 3
-    level = (
-        _DISTANCE * _size(model, noise, rng) if start is None else to_float(exact(start, "start"))
-    )
+    start = _DISTANCE * _size(model, noise, rng) if start is None else start
+    level = to_float(exact(start, "start"))
     if not 0 < level < 1e150:
         raise SgenError(f"start must be above 0 and below 1e150, not {level:g}")
     block = allocate((model.lags + 3 * window, PATHS), "ask for fewer steps")
@@ -114,11 +113,9 @@ def _fate(windows: FloatArray, level: float) -> FarPaths:
     taper = np.hanning(length) ** 2
     with np.errstate(over="ignore", invalid="ignore"):
         early, late = np.sqrt(taper @ (windows / level) ** 2 / taper.sum())
-        if not (late <= _CLEAR_CHANGE * np.maximum(early, 1)).all():
+        if not (np.isfinite(late) & (late <= _CLEAR_CHANGE * np.maximum(early, 1))).all():
             return FarPaths("escapes")
-    if not np.isfinite(late).all():
-        return FarPaths("escapes")
-    if (late < np.maximum(early, 1) / _CLEAR_CHANGE).all():
+    if (late < 1 / _CLEAR_CHANGE).all():
         return FarPaths("returns")
     speeds = (late - early) * level / length
     mean, error = float(speeds.mean()), float(speeds.std(ddof=1)) / math.sqrt(PATHS)

@@ -63,15 +63,14 @@ def _deep_minima(values: FloatArray, threshold: float) -> FloatArray:
 def _can_vanish(polynomial: acb_poly, start: float, slack: FloatArray) -> bool:
     """Descend |c| along the circle, and ask if the slack reaches zero in the direction of c."""
     derivative, angle = polynomial.derivative(), arb(start)
-    lags = np.arange(1, len(slack) + 1)
+    visited = []
     for _ in range(_NEWTON_STEPS):
         point = acb(0, angle).exp().mid()
         value = polynomial(point).mid()
-        reach = slack @ np.abs(np.cos(lags * float(angle) - float(value.arg())))
-        if float(abs(value)) <= reach:
-            return True
+        visited.append((float(abs(value)), float(angle), float(value.arg())))
         step = (value / (acb(0, 1) * point * derivative(point).mid())).real.mid()
         if not 1e-25 < abs(float(step)) < 1:
             break
         angle = (angle - step).mid()
-    return False
+    depth, place, direction = min(visited)
+    return bool(depth <= slack @ np.abs(np.cos(np.arange(1, len(slack) + 1) * place - direction)))

@@ -67,6 +67,7 @@ def leading_value(skeleton: Skeleton, direction: Sequence[int]) -> fmpq:
     return values[0]
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a size that overflows leaves the drift open
 def tail(skeleton: Skeleton, direction: Sequence[int]) -> Tail:
     """Return the limit along a direction of entries +1 and -1."""
     rounding = ROUNDING * bool(skeleton.network_slack.any())

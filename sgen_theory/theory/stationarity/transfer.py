@@ -56,8 +56,8 @@ def stationary_density(model: Model, noise: Noise | None = None, cells: int = 80
     Time grows as ``cells`` cubed. If the grid cannot resolve the noise, this is an error.
 
     >>> from sgen_theory import linear
-    >>> round(stationary_density(linear([0.6])).variance, 3)  # 1 / (1 - 0.6^2)
-    1.563
+    >>> round(stationary_density(linear([0.6])).variance, 6)  # 1 / (1 - 0.6^2)
+    1.5625
     """
     if checked_model(model).lags != 1:
         raise SgenError(f"the transfer operator is for one lag, not {model.lags}; use simulate")
@@ -70,10 +70,21 @@ def stationary_density(model: Model, noise: Noise | None = None, cells: int = 80
     edges, coarse = _wide_enough(model, noise, cells)
     fine = _invariant(_transitions(model, noise, edges))
     error = float(np.abs(np.cumsum(fine)[1::2] - np.cumsum(coarse)).max())
-    widest = float(np.diff(edges)[fine > 1e-3 * fine.max()].max())
+    heights = fine / np.diff(edges)
+    widest = float(np.diff(edges)[heights > 0.01 * heights.max()].max())
     if not (error < _WORST_ERROR and widest < _scale(noise)):
         raise SgenError(f"{cells} cells do not resolve so small a noise; raise cells, or simulate")
-    return _in_data_units(model, edges, fine, error, noise.exponential_moments)
+    # A transform that stretches the upper tail puts weight where the grid has ended.
+    tame = noise.exponential_moments and (model.transform is None or model.transform.power > 0)
+    mean = variance = None
+    if tame:  # Richardson's extrapolation removes the error of order width^2
+        moments = 4 * _moments(model, edges, fine) - _moments(model, edges[::2], coarse)
+        mean, variance = (moments / 3).tolist()
+    edges = model.to_data(edges)
+    kept = np.flatnonzero(np.isfinite(edges[1:]) & (edges[1:] > edges[:-1]))
+    if fine[kept].sum() < 1 - 1e-6:
+        raise SgenError("part of the law has no inverse under Box-Cox; remove the transform")
+    return Density(mean, variance, error, np.append(edges[kept[0]], edges[kept + 1]), fine[kept])
 
 
 def _scale(noise: Noise) -> float:
@@ -171,16 +182,7 @@ def _invariant(chances: FloatArray) -> FloatArray:
     return weights[np.argsort(order)]
 
 
-def _in_data_units(
-    model: Model, edges: FloatArray, chances: FloatArray, error: float, moments: bool
-) -> Density:
-    points, edges = model.to_data((edges[1:] + edges[:-1]) / 2), model.to_data(edges)
-    kept = np.flatnonzero(np.isfinite(edges[1:]) & (edges[1:] > edges[:-1]))
-    if chances[kept].sum() < 1 - 1e-6:
-        raise SgenError("part of the law has no inverse under Box-Cox; remove the transform")
-    chances, points = chances[kept], points[kept]
-    # A transform that stretches the upper tail puts weight where the grid has ended.
-    moments = moments and (model.transform is None or bool(model.transform.power > 0))
-    mean = float(chances @ points) if moments else None
-    variance = float(chances @ (points - mean) ** 2) if moments else None
-    return Density(mean, variance, error, np.append(edges[kept[0]], edges[kept + 1]), chances)
+def _moments(model: Model, edges: FloatArray, chances: FloatArray) -> FloatArray:
+    points = model.to_data((edges[1:] + edges[:-1]) / 2)
+    mean = chances @ points
+    return np.array([mean, chances @ (points - mean) ** 2])

@@ -56,8 +56,13 @@ def simple_flip_root(skeleton: Skeleton, polynomial: fmpq_poly, noise: Noise) ->
         total = Tail._make((*sums, a.settles and b.settles))
         side = _judge(total, noise, 2 * polynomial.derivative()(-1))
     premise = f"far out, the alternation's amplitude changes by {span(side.outward)} a step"
-    found = both_sides(side, side, noise)
-    return found.replace(integration_order=None, differencing=None).given(premise)
+    return without_integration(side, noise).given(premise)
+
+
+def without_integration(amplitude: Side, noise: Noise) -> Stationarity:
+    """Return the verdict on an oscillation, which no ordinary difference can remove."""
+    found = both_sides(amplitude, amplitude, noise)
+    return found.replace(integration_order=None, differencing=None)
 
 
 def both_sides(above: Side, below: Side, noise: Noise) -> Stationarity:
@@ -72,7 +77,7 @@ def both_sides(above: Side, below: Side, noise: Noise) -> Stationarity:
             f"The network pulls far paths back, so despite the unit root the process is {rate}.",
             margin=-fastest,
             margin_of=_INWARD,
-            drift_function="V(x) = |r(L) x|, with r(z) the rest of c(z), taken over many steps",
+            drift_function="V(x) = |r(L) x|, over many steps, where r(z) is the rest of c(z)",
         )
     if not fates & {"leaves", "wanders"}:
         return Stationarity("undecided", rule, _obstacle(noise), (_SIGN_KNOWN,))

@@ -13,6 +13,7 @@ from .ramps import homogeneous_part
 from .rationals import ULPS, floats, lag_polynomial, slack
 from .result import Hypothesis, Stationarity, span
 from .roots import Roots, locate, shortcut_roots
+from .rotation import simple_pair
 from .skeleton import Skeleton, skeleton_of
 from .tails import is_ramp
 
@@ -115,10 +116,12 @@ def _linear_plus_bounded(
         found = unit_root.simple_flip_root(skeleton, polynomial, noise)
     elif roots.at_one:
         found = unit_root.one_signed_drift(skeleton, noise)
+    elif roots.on == 2 and not roots.at_minus_one:
+        found = simple_pair(skeleton, polynomial, noise)
     found = found or Stationarity(
         "undecided",
         "roots on the circle",
-        "The network can feel complex or several roots on the circle, and may or may not hold "
+        "The network can feel the roots on the circle, and may or may not hold "
         "them in check. Simulate the drift.",
     )
     return found.given(_BOUNDED, roots.summary)
