@@ -11,7 +11,6 @@ from .feedback import Feedback
 from .floquet import Floquet
 from .wave import IntArray, Wave, gathered, harmonics, wrapped
 
-
 _RESONANT_ORDERS = (0, 30, 6, 3)
 
 

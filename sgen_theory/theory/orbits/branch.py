@@ -33,7 +33,7 @@ def solve_roughly(
 ) -> Balance:
     """Solve for a wave as accurately as the way to another gain needs."""
     kind = wave.dimension
-    tolerance = max(TOLERANCES[kind], 1e-4 * (damping > 0))
+    tolerance = max(TOLERANCES[kind], 1e-4 * (damping > 0), feedback.roughness)
     return resolve(feedback, wave, tolerance, across, damping, MOST_MODES[kind])
 
 
@@ -52,7 +52,7 @@ class Branch:
         damping: float = 0.0,
     ) -> None:
         self.feedback, self.limit, self.damping = feedback, limit, damping
-        self.wave, self.newborn = start, heading is not None
+        self.wave, self.newborn, self.stride = start, heading is not None, 0.0
         self.heading = self._towards_limit(start) if heading is None else heading
 
     def _towards_limit(self, wave: Wave) -> Wave:
@@ -63,7 +63,7 @@ class Branch:
         return wave.with_vector(sign * balance.jacobian().response(-1))
 
     def steps(self, first: float = 0.1, longest: float = 0.3) -> Iterator[Wave]:
-        """Yield the waves in order. The last has exactly the gain ``limit``, or ``Lost`` is raised."""
+        """Yield the waves in order, up to exactly the gain ``limit``, or raise ``Lost``."""
         length = first
         for _ in range(round(_MOST_STEPS / longest)):
             try:
@@ -128,7 +128,7 @@ class Branch:
         elif found.gain != self.limit:
             row = across.on(found.harmonics).vector
             self.heading = found.with_vector(balance.jacobian(row).response(-1))
-        self.wave = found
+        self.wave, self.stride = found, length
         return bend
 
     def _require_alive(self, found: Wave) -> None:

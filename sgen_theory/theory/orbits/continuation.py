@@ -1,25 +1,26 @@
-"""Continuation in the gain: the bifurcation diagram, and the gains over which an orbit lasts."""
+"""Continuation in the gain: the bifurcation diagram."""
 
 import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import field
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
 from ...core.arrays import FloatArray, whole_number
-from ...core.errors import SgenError, brief
+from ...core.errors import SgenError
 from ...core.exact import Number, exact, to_float
 from ...core.records import Plottable, Record
 from ...model.network import Model
 from ..onset import onset
-from .birth import at_fixed_point
+from .birth import Birth, at_fixed_point
 from .branch import Branch, solve_roughly
 from .extremes import extremes
 from .feedback import Feedback
 from .floquet import Floquet
-from .orbit import Orbit
+from .locking import rational_angles
 from .route import Event, Leg, Route
 from .start import first_birth, smooth_model
 from .thresholds import threshold
@@ -92,7 +93,7 @@ def bifurcation_diagram(
                 _carry_on(feedback, leg)
         legs += route.legs
         later = _later_births(feedback, resting, float(first.frequency) / (2 * math.pi))
-        legs += [leg for _, leg in zip(range(rivals), later, strict=False)]
+        legs += chain.from_iterable(islice(later, rivals))
     curves = (curve for leg in legs for curve in _curves(feedback, leg))
     return BifurcationDiagram(tuple(curves), tuple(events))
 
@@ -136,38 +137,47 @@ def _carry_on(feedback: Feedback, leg: Leg, locate: bool = True) -> None:
             before = now
 
 
-def _later_births(feedback: Feedback, resting: Leg, first_turns: float) -> Iterator[Leg]:
+def _later_births(feedback: Feedback, resting: Leg, first_turns: float) -> Iterator[list[Leg]]:
     """Yield the branches born where further multipliers of the fixed point leave the circle."""
     lags, known = feedback.lags, [first_turns]
     for fixed, stable in zip(resting.waves, resting.stable, strict=True):
         if stable:
             continue
-        slopes = (
-            feedback.respond(feedback.filtered(fixed).real, fixed.gain)[1][:, 0] @ feedback.bank
-        )
-        loop = np.fft.rfft(np.r_[0, slopes], 32 * lags)
+        slopes = feedback.respond(feedback.filtered(fixed).real, fixed.gain)[1][:, 0]
+        loop = np.fft.rfft(np.r_[0, slopes @ feedback.bank], 32 * lags)
         loop.imag[[0, -1]] = 0
         real = np.r_[True, loop.imag[1:-1] * loop.imag[2:] < 0, True] & (loop.real > 1)
         for index in np.flatnonzero(real)[np.argsort(-loop.real[real])]:
             turns = index / (32 * lags)
-            if np.abs(np.array(known) - turns).min() * lags < 0.25:
-                continue
-            known.append(turns)
-            birth = at_fixed_point(fixed.replace(gain=fixed.gain / loop.real[index]), turns)
-            feedback.allow(_EFFORT_PER_BRANCH)
-            with suppress(Lost):
-                # A first solve at a tiny amplitude finds the gain and the frequency of the birth.
-                guess = birth.start.vector + birth.heading.vector * 1e-3 / (
-                    fixed.gain * np.abs(feedback.bank).sum(axis=1).max()
-                )
-                born = solve_roughly(feedback, birth.start.with_vector(guess), birth.heading).wave
-                branch = Branch(
-                    feedback, born, resting.branch.limit, birth.heading.on(born.harmonics)
-                )
-                leg = Leg(branch, [born], [False])
-                if 0 < born.gain < branch.limit:
-                    _carry_on(feedback, leg)
-                    yield leg
+            if np.abs(np.array(known) - turns).min() * lags > 0.25:
+                known.append(turns)
+                birth = at_fixed_point(fixed.replace(gain=fixed.gain / loop.real[index]), turns)
+                signs = (1,) if turns else (1, -1)
+                yield [
+                    leg for s in signs for leg in _rival(feedback, birth, s, resting.branch.limit)
+                ]
+
+
+def _rival(feedback: Feedback, birth: Birth, sign: int, limit: float) -> Iterator[Leg]:
+    """Yield the branch of a birth whose gain and frequency are known only roughly."""
+    feedback.allow(_EFFORT_PER_BRANCH)
+    heading = birth.heading.replace(packed=sign * birth.heading.packed)
+    tiny = 1e-3 / (birth.start.gain * np.abs(feedback.mix @ feedback.bank).sum(axis=1).max())
+    with suppress(Lost):
+        guess = birth.start.with_vector(birth.start.vector + tiny * heading.vector)
+        born = solve_roughly(feedback, guess, heading).wave
+        if 0 < born.gain < limit:
+            leg = Leg(Branch(feedback, born, limit, heading.on(born.harmonics)), [born], [False])
+            _carry_on(feedback, leg)
+            yield leg
+
+
+def _kind(wave: Wave, lags: int) -> tuple[int, int]:
+    """Return the dimension and the period, counting exactly resonant angles as a cycle."""
+    ratios = rational_angles(wave, lags).values()
+    if len(ratios) < wave.dimension:
+        return wave.dimension, wave.period
+    return 0, math.lcm(wave.period, *(ratio.denominator for ratio in ratios))
 
 
 def _curves(feedback: Feedback, leg: Leg) -> Iterator[Curve]:
@@ -175,7 +185,8 @@ def _curves(feedback: Feedback, leg: Leg) -> Iterator[Curve]:
     points = list(zip(leg.waves, leg.stable, strict=True))
     if leg.birth is not None and points:
         points.insert(0, (leg.birth, points[0][1]))
-    kinds = [(wave.dimension, wave.period) for wave, _ in points]
+    kinds = [_kind(wave, feedback.lags) for wave, _ in points]
+    kinds[: len(kinds) > 1] = kinds[1:2]  # a birth counts as what is born there
     for dimension, period in dict.fromkeys(kinds):
         # One point of the next kind is included, so that the curves join.
         chosen = [i for i, kind in enumerate(kinds) if kind == (dimension, period)]
@@ -191,63 +202,3 @@ def _curves(feedback: Feedback, leg: Leg) -> Iterator[Curve]:
             *ranges.T,
             np.array(stable),
         )
-
-
-class StabilityRange(Record):
-    """The gains around an orbit's own between which it exists and is stable.
-
-    ``lower_event`` and ``upper_event`` name what happens there, as an ``Event`` does. ``None``
-    means that the search stopped at that gain with the orbit still stable.
-    """
-
-    lower: float
-    upper: float
-    lower_event: str | None
-    upper_event: str | None
-
-
-def stability_range(orbit: Orbit, factor: float = 2.0, effort: float = 0.4) -> StabilityRange:
-    """Return the nearest gains, within a ``factor`` of its own, at which an orbit is lost.
-
-    A cycle is lost where it unlocks. A circle is followed through the Arnold tongues that it
-    crosses, which are countless. ``effort`` bounds the work each way, in very roughly seconds.
-
-    >>> import sgen_theory as sg
-    >>> found = stability_range(sg.orbit(sg.perceptron([0.5, -1], gain=1.1)), factor=1.2)
-    >>> round(found.lower, 3), found.lower_event, round(found.upper, 3), found.upper_event
-    (1.0, 'hopf', 1.32, None)
-    """
-    if not isinstance(orbit, Orbit) or not orbit.stable:
-        raise SgenError(f"expected a stable result of orbit(model), not {brief(orbit)}")
-    factor, effort = (
-        to_float(exact(v, name)) for v, name in ((factor, "factor"), (effort, "effort"))
-    )
-    if factor <= 1 or effort <= 0:
-        raise SgenError("factor must be above 1, and effort positive")
-    feedback, wave = Feedback(orbit.model), orbit.wave
-    start = wave.pruned(1e-6) if wave.dimension else wave
-    limits = sorted([wave.gain / factor, wave.gain * factor])
-    (low, below), (high, above) = (_first_loss(feedback, start, end, effort) for end in limits)
-    return StabilityRange(low, high, below, above)
-
-
-def _first_loss(
-    feedback: Feedback, start: Wave, limit: float, effort: float
-) -> tuple[float, str | None]:
-    route = Route(feedback, limit, effort=effort)
-    for event in route.travel(start):
-        if start.dimension and event.kind in ("lock", "unlock"):
-            continue
-        if event.kind not in ("end", "fold"):
-            return event.gain, event.kind
-        # An oscillation that shrinks to nothing has reached the bifurcation that gave birth to it.
-        last = [w for leg in route.legs for w, ok in zip(leg.waves, leg.stable, strict=True) if ok]
-        fundamentals = [
-            np.abs(w.coefficients[w.harmonics.find(w.fundamentals)]) for w in (start, *last)
-        ]
-        if fundamentals[-1].min() < 0.05 * fundamentals[0].min():
-            return event.gain, "torus" if len(
-                fundamentals[-1]
-            ) > 1 else "hopf" if start.period != 2 else "flip"
-        return event.gain, "fold" if event.kind == "fold" and not last[-1].dimension else None
-    return (limit if route.reached else start.gain), None

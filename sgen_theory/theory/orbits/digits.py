@@ -64,7 +64,7 @@ def sharpen(feedback: Feedback, wave: Wave, digits: int) -> Sharp:
 
 
 def _in_float64(feedback: Feedback, wave: Wave, wanted: float) -> tuple[Sharp, float, float]:
-    """Return the result with the digits that truncation allows, its level, and those of rounding."""
+    """Return the result with the digits left by truncation, its level, and those by rounding."""
     stride = (0.0, 2.0, 1.2, 1.0)[wave.dimension]
     level = (16.0, 6.0, 5.0, 4.5)[wave.dimension]
     balance = resolve(feedback, wave, 10**-level, accuracy=EPSILON)
@@ -93,7 +93,7 @@ def _in_float64(feedback: Feedback, wave: Wave, wanted: float) -> tuple[Sharp, f
 
 
 def reported_modes(feedback: Feedback, wave: Wave) -> IntArray:
-    """Return the tones, after the strongest modes of which every free frequency is a combination."""
+    """Return the strongest modes that generate every free frequency, and then the tones."""
     chosen: list[Any] = []
     for mode in wave.harmonics.modes[np.argsort(-feedback.amplitudes(wave))[:400]]:
         rows = np.array([*chosen, mode])[:, 1:]
@@ -267,7 +267,7 @@ class _Refiner:
                     return self._correct(self._state(a.wave, a.unknowns + as_balls(angle * shift)))
 
                 slider = Slider(between, turn, lambda a, index=index: a.unknowns[index])
-                state = locked_phase(slider, state, state.wave.period, noise.mid())[0]
+                state = locked_phase(slider, state, state.wave, noise.mid())[0]
             if all(abs(state.unknowns[index]) <= noise for index in range(-count, 0)):
                 return state
         raise Lost("the locked phases do not settle")

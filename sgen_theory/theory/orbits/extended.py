@@ -123,7 +123,7 @@ class Balls:
     def leftover(self, wave: Wave, unknowns: Any) -> Leftover:
         """Return what the equations leave over."""
         kept = wave.harmonics
-        work = math.prod(kept.shape) * (self._width + 8) * (1 + (ctx.prec / 400) ** 1.6)
+        work = math.prod(kept.shape) * (self._width + 8) * (1 + (ctx.prec / 1000) ** 1.5)
         self._spend(2e-6 * work)
         packed, filtered = self._filtered(wave, unknowns)
         signal = inputs = arb_mat([_on_grid(wave, row) for row in filtered])

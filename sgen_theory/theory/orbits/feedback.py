@@ -16,7 +16,10 @@ class Feedback:
     """``x[t] = respond(bank . lags)``, in the precision of the weights that ``values`` returns.
 
     The filters are the first layer's units and the shortcut or, if they are fewer, the lags.
+    Each call of a public function has its own, which also keeps that call's account of work.
     """
+
+    roughness = 0.0  # the least tolerance on the way between gains; raised for a quick survey
 
     def __init__(self, model: Model, values: Callable[[Weights], Any] = np.asarray) -> None:
         self.model, self.lags = model, model.lags

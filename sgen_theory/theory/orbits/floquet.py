@@ -116,6 +116,14 @@ class Floquet:
         return np.asarray(values[self._lags :] * np.exp(-self.exponent * np.arange(self.steps)))
 
 
+def decided(feedback: Feedback, wave: Wave, shortest: int = 400) -> Floquet:
+    """Return the leading disturbance, from a longer sweep if its sign is otherwise in doubt."""
+    mode = Floquet(feedback, wave, shortest)
+    if wave.dimension and abs(mode.exponent) < 2 * mode.error:
+        return Floquet(feedback, wave, 20_000 // wave.dimension**2, lengths=6)
+    return mode
+
+
 def _return_time(wave: Wave, shortest: int) -> tuple[int, float]:
     """Return a multiple of the period after which the angles are nearly back, and their miss."""
     free, period = wave.turns[: wave.dimension], wave.period

@@ -8,42 +8,42 @@ import numpy as np
 
 from ...core.arrays import FloatArray
 from ...core.errors import SgenError
-from ...measure.oscillation import Windowed, smooth_window
+from ...measure.oscillation import Windowed
 from ...measure.period import least_period
 from .feedback import Feedback
 from .locking import LONGEST_CYCLE
 from .wave import Wave, gathered, harmonics, pack
 
 _LONGEST_STRETCH = 2**15
-_ORDERS = (0, 24, 7, 4)
+_FITTED_VALUES = 4096
+_ORDERS = (0, 24, 9, 7)  # of the harmonics that are fitted, by the number of frequencies
 
 
 def shapes(
     feedback: Feedback, values: FloatArray, period: int | None, frequencies: Sequence[float]
-) -> Iterator[Wave]:
-    """Yield the waves that the end of a series may follow, the likeliest first."""
+) -> Iterator[tuple[Wave, bool]]:
+    """Yield waves that the end of a series may follow, likeliest first, and if they fit it well."""
     if period is not None:
-        yield cycle_through(feedback, values[-period:])
+        yield cycle_through(feedback, values[-period:]), True
         return
     values = values[-max(_LONGEST_STRETCH, 30 * feedback.lags) :]
-    if frequencies:
-        yield _fitted(feedback, values, [each / (2 * math.pi) for each in frequencies])
-        return
     late = values[len(values) // 2 :] if len(values) > 400 else values
-    if (found := least_period(late, 1e-4 * float(np.ptp(late)))) is not None:
-        if found > 1 and (found <= LONGEST_CYCLE or 2 * feedback.lags % found == 0):
-            yield cycle_through(feedback, values[-found:])
-    turns = [_strongest(late)]
-    fits = [_fitted(feedback, late, turns)]
-    while len(turns) < 3 and len(late) >= 200:
-        rest = late - fits[-1].series(fits[-1].coefficients[None], 0, len(late))[0]
-        if smooth_window(len(late), 8) @ rest**2 < 1e-4 * late.var():
-            break
+    if frequencies:
+        yield _fitted(feedback, late, [each / (2 * math.pi) for each in frequencies]), True
+        return
+    found = least_period(late, 1e-4 * float(np.ptp(late))) or 1
+    if found > 1 and (found <= LONGEST_CYCLE or 2 * feedback.lags % found == 0):
+        yield cycle_through(feedback, values[-found:]), True
+    fits: list[Wave] = []
+    rest, turns, close = late, [], False
+    while not close and len(turns) < (3 if len(late) >= 200 else 1):
         turns.append(_strongest(rest))
         fits.append(_fitted(feedback, late, turns))
-    # A fit that explains the series is the likeliest; otherwise the simplest is.
-    rest = late - fits[-1].series(fits[-1].coefficients[None], 0, len(late))[0]
-    yield from fits[::-1] if rest.var() < 1e-3 * late.var() else fits[:2]
+        rest = late - fits[-1].series(fits[-1].coefficients[None], 0, len(late))[0]
+        close = rest[-_FITTED_VALUES:].var() < 1e-3 * late.var()
+    if close:
+        yield fits.pop(), True
+    yield from ((fit, False) for fit in fits[:2])
 
 
 def cycle_through(feedback: Feedback, values: FloatArray) -> Wave:
@@ -78,6 +78,6 @@ def _fitted(feedback: Feedback, values: FloatArray, turns: list[float]) -> Wave:
             taken.append(frequency)
     kept = harmonics(np.array(chosen), 1)
     wave = Wave(kept, np.zeros(len(kept.modes)), np.array(turns), feedback.model.gain_value)
-    times = np.arange(count)[-max(4096, 10 * feedback.lags) :]
+    times = np.arange(count)[-max(_FITTED_VALUES, 10 * feedback.lags) :]
     design = pack(wave.phasors(times, wave.turns).conj())
     return wave.replace(packed=np.linalg.lstsq(design.T @ design, values[times] @ design, 1e-8)[0])

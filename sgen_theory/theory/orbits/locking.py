@@ -33,9 +33,11 @@ class Slider(NamedTuple):
     detuning: Callable[[Any], Any]
 
 
-def locked_phase(slider: Slider, cycle: Any, period: int, noise: Any) -> tuple[Any, Any]:
+def locked_phase(slider: Slider, cycle: Any, wave: Wave, noise: Any) -> tuple[Any, Any]:
     """Return the cycle at a phase that attracts its neighbours, and the largest detuning seen."""
-    step = 2 * math.pi / (period * (_STEPS_PER_PERIOD - 0.3))
+    step = 2 * math.pi / (wave.period * (_STEPS_PER_PERIOD - 0.3))
+    # A lone tone's detuning repeats after 2 pi/period. One that is coupled to others may not.
+    most = _STEPS_PER_PERIOD + 1 if len(wave.tones) == 1 else 5 * _STEPS_PER_PERIOD
     pair = [cycle, slider.turn(cycle, step)]
     strength = max(abs(slider.detuning(each)) for each in pair)
     if strength <= noise:
@@ -43,15 +45,13 @@ def locked_phase(slider: Slider, cycle: Any, period: int, noise: Any) -> tuple[A
     for _ in range(3):
         forward = slider.detuning(pair[1]) > 0
         seen = pair if forward else pair[::-1]
-        # The detuning repeats after 2 pi/period; longer strides reach phases coupled to others.
-        for count in range(2 * _STEPS_PER_PERIOD):
+        for count in range(most):
             behind, ahead = seen[-2:] if forward else seen[:-3:-1]
             if slider.detuning(behind) > 0 >= slider.detuning(ahead):
+                strength = max(abs(slider.detuning(each)) for each in seen)
                 return _false_position(slider, behind, ahead, noise), strength
-            if count * step * period > 2 * math.pi and strength * 1e-3 < _spread(slider, seen):
-                break
             stride = step * 1.3 ** max(0, count - _STEPS_PER_PERIOD)
-            seen.append(slider.turn(seen[-1], min(stride, 0.3) * (1 if forward else -1)))
+            seen.append(slider.turn(seen[-1], min(stride, max(step, 0.2)) * (1 if forward else -1)))
         # Near the edge of an Arnold tongue the sign changes only in a narrow range of phases.
         nearest = min(seen, key=lambda each: abs(slider.detuning(each)))
         if abs(slider.detuning(nearest)) > 0.02 * _spread(slider, seen):
@@ -104,7 +104,7 @@ def slide(feedback: Feedback, wave: Wave, tolerance: float) -> Wave:
             return float(a.wave.turns[index])
 
         noise = 100 * max(balance.round_off / balance.wave.size, EPSILON)
-        found, strength = locked_phase(Slider(between, turn, detuning), balance, wave.period, noise)
+        found, strength = locked_phase(Slider(between, turn, detuning), balance, wave, noise)
         balance = found
         if strength * feedback.lags > _FIRM_LOCKING:
             loose = tuple(other for other in found.wave.loose if other != tone)

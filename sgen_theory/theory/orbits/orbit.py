@@ -19,7 +19,7 @@ from .branch import MOST_MODES, TOLERANCES
 from .digits import Sharp, sharpen
 from .extremes import extremes
 from .feedback import Feedback
-from .floquet import Floquet
+from .floquet import Floquet, decided
 from .guess import shapes
 from .locking import shortest_cycle
 from .route import Event, Route
@@ -141,8 +141,8 @@ def orbit(
             best = max(best, sharp.digits)
         if best >= 3:
             raise SgenError(
-                f"this orbit's Fourier series converges to about {int(best)} digits within the "
-                f"limits on time and memory, not {digits}; ask for digits={int(best - 0.5)}"
+                f"this orbit's Fourier series does not reach {digits} digits within the limits on "
+                f"time and memory; ask for fewer (digits={int(best - 0.5)} is within reach)"
             )
         if guess is None and wave is route.reached:
             break
@@ -197,20 +197,20 @@ def _checked_guess(
 def _near(
     feedback: Feedback, values: FloatArray, period: int | None, frequencies: list[float]
 ) -> Iterator[Wave]:
-    """Yield the orbits near a series: the stable ones, then the unstable ones."""
+    """Yield the orbits near a series: an unstable one only if the series follows it."""
     unstable = []
     feedback.allow(_EFFORT / 3)
-    for shape in shapes(feedback, values, period, frequencies):
+    for shape, close in shapes(feedback, values, period, frequencies):
         kind = shape.dimension
-        for wave in candidates(
-            feedback, shape, shape.gain, TOLERANCES[kind], 2 * MOST_MODES[max(kind, 1)]
-        ):
+        rough = shape.gain, TOLERANCES[kind], 2 * MOST_MODES[max(kind, 1)]
+        for wave in candidates(feedback, shape, *rough):
             if not wave.alive or not 0.3 < wave.size / shape.size < 3:
                 continue
-            # A period that was asked for is answered, whether that cycle is stable or not.
-            if period is not None or Floquet(feedback, wave).stable:
+            alike = close and (wave.dimension, wave.period) == (kind, shape.period)
+            # What the series follows closely is the answer, whether it is stable or not.
+            if (alike and (kind or period)) or Floquet(feedback, wave).stable:
                 yield wave
-            else:
+            elif alike:
                 unstable.append(wave)
     yield from unstable
 
@@ -219,7 +219,7 @@ def _sharpened(feedback: Feedback, wave: Wave, digits: int) -> Iterator[Sharp]:
     """Yield the refined wave and, if that was not enough, what it locks to on a closer look."""
 
     def refined(rough: Wave) -> Iterator[Sharp]:
-        feedback.allow(_EFFORT)
+        feedback.allow(_EFFORT * max(1, digits / 200))
         with suppress(Lost):
             with working_precision(digits + 5):
                 sharp = sharpen(feedback, shortest_cycle(rough), digits)
@@ -238,7 +238,7 @@ def _sharpened(feedback: Feedback, wave: Wave, digits: int) -> Iterator[Sharp]:
 
 def _result(feedback: Feedback, sharp: Sharp, digits: int, events: list[Event]) -> Orbit:
     wave = sharp.wave
-    mode = Floquet(feedback, wave.pruned(1e-9) if wave.dimension else wave, shortest=1500)
+    mode = decided(feedback, wave.pruned(1e-9) if wave.dimension else wave, shortest=1500)
     order = np.argsort([abs(float(turns)) for turns in sharp.turns])
     signs = np.array([math.copysign(1, float(turns)) for turns in sharp.turns], dtype=np.int64)
     with working_precision(digits):

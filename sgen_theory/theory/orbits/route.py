@@ -9,7 +9,7 @@ from ...core.records import Record
 from .birth import Birth, births
 from .branch import MOST_MODES, TOLERANCES, Branch, solve_roughly
 from .feedback import Feedback
-from .floquet import Floquet
+from .floquet import Floquet, decided
 from .locking import locked_if_resonant, on_cycle, rational_angles
 from .settle import DAMPINGS, candidates
 from .thresholds import fold_after, threshold
@@ -93,7 +93,8 @@ class Route:
             last = start, 0.0  # just past a supercritical birth: stable, but too weakly to measure
         with suppress(Lost):
             for wave in self._checkpoints(branch):
-                mode, forward = Floquet(self.feedback, wave), self._ahead(branch.heading.gain, 0)
+                mode = (decided if wave.gain == self.limit else Floquet)(self.feedback, wave)
+                forward = self._ahead(branch.heading.gain, 0)
                 forward = forward and not self._ahead(before.gain, wave.gain)
                 stable = mode.stable and (forward or mode.exponent < -mode.error or wave is start)
                 leg.waves.append(wave)
@@ -158,12 +159,10 @@ class Route:
                 continue
             child = self._probed(birth) if stable is not None else None
             if child is not None:
-                gain = child.wave.gain
-                if not self._ahead(self.limit, gain) and unstable[0].gain == self.limit:
-                    self.reached = unstable[
-                        0
-                    ]  # short of the threshold, within the exponent's error
-                    return None
+                # The branch is a parabola, whose tip is half as far back as its tangent says.
+                gain = child.wave.gain - child.heading.gain * child.stride / 2
+                if not self._ahead(self.limit, child.wave.gain) and unstable[0].gain == self.limit:
+                    return self._arrive_at_birth(Event(birth.kind, gain), unstable[0], child.wave)
             if (child := child or self._grown(birth)) is not None:
                 kind = birth.kind
                 break
@@ -171,8 +170,17 @@ class Route:
         self._furthest = gain
         return child or self._leap(parent, None)
 
+    def _arrive_at_birth(self, event: Event, parent: Wave, child: Wave) -> Branch | None:
+        """End the route with the parent or the tiny child, when the limit is next to a birth."""
+        self.reached = parent
+        if self._ahead(self.limit, event.gain):
+            self.events.append(event)
+            with suppress(Lost):
+                *_, self.reached = Branch(self.feedback, child, self.limit).steps(_PROBE / 4)
+        return None
+
     def _probed(self, birth: Birth) -> Branch | None:
-        """Return the child at a tiny amplitude, where its gain is the threshold to about 1e-6."""
+        """Return the child's branch, at a tiny amplitude."""
         child = Branch(self.feedback, birth.start, math.inf, birth.heading)
         with suppress(Lost):
             if abs(next(child.steps(_PROBE)).gain / birth.start.gain - 1) < 0.02:
@@ -203,7 +211,8 @@ class Route:
         short = dict.fromkeys(g if self._ahead(self.limit, g) else self.limit for g in gains)
         for gain in list(short)[: 2 if kind > 1 else None]:
             most = MOST_MODES[max(kind, 1)]
-            for wave in candidates(self.feedback, shape, gain, TOLERANCES[kind], most):
+            tolerance = max(TOLERANCES[kind], self.feedback.roughness)
+            for wave in candidates(self.feedback, shape, gain, tolerance, most):
                 with suppress(Lost):
                     if not wave.alive or wave.size < 1e-2 * shape.size:
                         continue

@@ -41,8 +41,8 @@ def first_birth(feedback: Feedback, gain: float) -> Birth:
     if gain <= threshold * (1 + _NEAREST):
         place = "below" if gain < threshold * (1 - _NEAREST) else "within 1e-12 of"
         raise SgenError(
-            f"the gain {gain:.9g} is {place} the onset at {threshold:.9g}, so the series settles at "
-            f"a fixed point; raise the gain{hint}"
+            f"the gain {gain:.9g} is {place} the onset at {threshold:.9g}, so the series settles "
+            f"at a fixed point; raise the gain{hint}"
         )
     if found.kind == "fold":
         raise SgenError(

@@ -1,0 +1,78 @@
+"""The gains over which an orbit exists and is stable."""
+
+import numpy as np
+
+from ...core.errors import SgenError, brief
+from ...core.exact import exact, to_float
+from ...core.records import Record
+from .feedback import Feedback
+from .orbit import Orbit
+from .route import Route
+from .wave import Wave
+
+_ROUGHNESS = 3e-4
+
+
+class StabilityRange(Record):
+    """The gains around an orbit's own between which it exists and is stable.
+
+    ``lower_event`` and ``upper_event`` name what happens there, as an ``Event`` does. ``None``
+    means that the search stopped at that gain with the orbit still stable.
+    """
+
+    lower: float
+    upper: float
+    lower_event: str | None
+    upper_event: str | None
+
+
+def stability_range(orbit: Orbit, factor: float = 2.0, effort: float = 0.4) -> StabilityRange:
+    """Return the nearest gains, within a ``factor`` of its own, at which an orbit is lost.
+
+    A cycle is lost where it unlocks. A circle is followed through the Arnold tongues that it
+    crosses, which are countless. ``effort`` bounds the work each way, in very roughly seconds.
+
+    >>> import sgen_theory as sg
+    >>> found = stability_range(sg.orbit(sg.perceptron([0.5, -1], gain=1.1)), factor=1.2)
+    >>> round(found.lower, 3), found.lower_event, round(found.upper, 3), found.upper_event
+    (1.0, 'hopf', 1.32, None)
+    """
+    if not isinstance(orbit, Orbit) or not orbit.stable:
+        raise SgenError(f"expected a stable result of orbit(model), not {brief(orbit)}")
+    factor, effort = (
+        to_float(exact(v, name)) for v, name in ((factor, "factor"), (effort, "effort"))
+    )
+    if factor <= 1 or effort <= 0:
+        raise SgenError("factor must be above 1, and effort positive")
+    feedback, wave = Feedback(orbit.model), orbit.wave
+    feedback.roughness = _ROUGHNESS
+    start = wave.pruned(_ROUGHNESS) if wave.dimension else wave
+    limits = sorted([wave.gain / factor, wave.gain * factor])
+    (low, below), (high, above) = (_first_loss(feedback, start, end, effort) for end in limits)
+    return StabilityRange(low, high, below, above)
+
+
+def _first_loss(
+    feedback: Feedback, start: Wave, limit: float, effort: float
+) -> tuple[float, str | None]:
+    route = Route(feedback, limit, effort=effort)
+    for event in route.travel(start):
+        if start.dimension and event.kind in ("lock", "unlock"):
+            continue
+        if event.kind not in ("end", "fold"):
+            return event.gain, event.kind
+        met = (zip(leg.waves, leg.stable, strict=True) for leg in route.legs)
+        before, last = [start, start, *(wave for leg in met for wave, stable in leg if stable)][-2:]
+        # An oscillation that shrinks to nothing, as the root of the distance, is at its own birth.
+        old, new = _weakest(before) ** 2, _weakest(last) ** 2
+        if new < min(old, 0.05 * _weakest(start) ** 2):
+            born = "flip" if (last.dimension, last.period) == (0, 2) else "hopf"
+            gain = last.gain + (last.gain - before.gain) * new / (old - new)
+            return gain, "torus" if len(last.fundamentals) > 1 else born
+        # Only a cycle's fold is certain: a circle also seems to turn back at a resonance.
+        return event.gain, "fold" if event.kind == "fold" and not start.dimension else None
+    return (limit if route.reached else start.gain), None
+
+
+def _weakest(wave: Wave) -> float:
+    return float(np.abs(wave.coefficients[wave.harmonics.find(wave.fundamentals)]).min())
