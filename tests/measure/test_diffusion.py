@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import sgen_theory as sg
 from sgen_theory.measure.diffusion import diffusion_of_phases, measured_diffusion
@@ -62,3 +63,10 @@ def test_networks_match_the_reference_simulation(case):
 def test_unusable_input_is_refused(series, options, cause):
     with pytest.raises(sg.SgenError, match=cause):
         measured_diffusion(series, 10, **options)
+
+
+def test_the_figure_shows_the_variances_and_the_slope():
+    found = diffusion_of_phases(np.random.default_rng(0).normal(size=5000).cumsum())
+    points, line = found.plot(Figure().subplots()).lines
+    np.testing.assert_array_equal(points.get_ydata(), found.variances)
+    assert np.polyfit(*line.get_data(), 1)[0] == pytest.approx(found.coefficient)
