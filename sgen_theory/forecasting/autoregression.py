@@ -78,16 +78,20 @@ def shares(fits: Sequence[Autoregression], rows: Rows) -> FloatArray:
     scores = -TEMPER * rows.sum() / 2 * np.log(variances)
     scores -= COST_OF_A_LAG * np.array([fit.size for fit in fits])
     relative = np.maximum(np.exp(scores - scores.max()) - SMALLEST_SHARE, 0.0)
-    kept = np.flatnonzero(relative)
+    return relative / relative.sum()
+
+
+def shortened(fits: Sequence[Autoregression], full: FloatArray, rows: Rows) -> FloatArray:
+    """Return the shares without members whose long windows the average can do without."""
+    kept, result = np.flatnonzero(full), np.zeros(len(full))
     errors = np.array([fits[index].errors[rows] for index in kept])
     reaches = np.array([len(fits[index].polynomial) for index in kept])
-    # The average has the longest window of its members, so long ones stay only if they help.
-    options = [relative[kept] * (reaches <= reach) for reach in np.unique(reaches)]
+    options = [full[kept] * (reaches <= reach) for reach in np.unique(reaches)]
     options = [weights / weights.sum() for weights in options]
     losses = [np.log(np.mean((weights @ errors) ** 2) + ERROR_FLOOR**2) for weights in options]
     bearable = losses[-1] + 2 * COST_OF_A_LONG_WINDOW / rows.sum()
-    relative[kept] = next(w for w, loss in zip(options, losses, strict=True) if loss <= bearable)
-    return relative
+    result[kept] = next(w for w, loss in zip(options, losses, strict=True) if loss <= bearable)
+    return result
 
 
 def average(fits: Sequence[Autoregression], weights: FloatArray) -> Autoregression:

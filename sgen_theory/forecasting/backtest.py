@@ -10,7 +10,7 @@ from ..core.errors import SgenError
 from ..core.records import Plottable, Table
 from ..io.observations import Observations, observations
 from ..model.network import Model
-from .fit import MIN_VALUES, fit
+from .fit import MIN_VALUES, LateGap, fit
 from .forecast import checked_level, forecast
 
 METHODS = ("fit", "linear", "naive")
@@ -102,7 +102,10 @@ def backtest(
             continue
         # A value that the transform cannot take, such as a first zero, also calls for a new fit.
         if not models or len(used) % every == 0 or not all(_in_domain(m, past) for m in models):
-            models = _fitted(observed.until(origin), period, root, options)
+            try:
+                models = _fitted(observed.until(origin), period, root, options)
+            except LateGap:
+                continue
         if any(np.isnan(past[-model.lags :]).any() for model in models):
             continue
         truth = np.concatenate([values[origin : origin + steps], np.full(steps, np.nan)])[:steps]

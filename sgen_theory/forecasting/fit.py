@@ -26,6 +26,10 @@ MAX_FITTED_VALUES = 200_000
 MAX_MAGNITUDE = 1e140
 
 
+class LateGap(SgenError):
+    """A gap among the last values, from which a forecast starts."""
+
+
 def fit(
     series: Any,
     period: int | None = None,
@@ -137,7 +141,7 @@ def _window(observed: Observations, options: Options) -> int:
 def _refuse_late_gap(observed: Observations, lags: int) -> None:
     if np.isnan(observed.values[-lags:]).any():
         place = observed.place(int(np.flatnonzero(np.isnan(observed.values))[-1]))
-        raise SgenError(
+        raise LateGap(
             f"the series has a gap at {place}, within the last {lags} values, from which a "
             "forecast starts; fill the gap or end the series before it"
         )

@@ -110,9 +110,10 @@ def forecast(
     steps = whole_number(steps, "steps", maximum=MAX_FORECAST_STEPS)
     level = checked_level(level)
     default = max(min(DEFAULT_PATHS, DEFAULT_VALUES // steps), DEFAULT_PATHS // 10)
-    paths = default if paths is None else whole_number(paths, "paths", 2)
+    paths = default if paths is None else whole_number(paths, "paths")
     past, timeline = _origin(model, history, seed)
     window = model.window(past)
+    times = None if timeline is None else times_at(timeline, np.arange(1, steps + 1))
     # The runs stay on the network's scale, where draws without an inverse can be counted.
     bare = _without_transform(model)
     noisy = model.noise is not None and model.noise.variance != 0
@@ -136,7 +137,6 @@ def forecast(
         )
     count = paths if noisy else 0
     notes = _notes(model, level, count, lost, _parting(path, mean, upper[1] - lower[1], count))
-    times = None if timeline is None else times_at(timeline, np.arange(1, steps + 1))
     bands = np.stack([lower[:-1], upper[:-1]], axis=1)
     summary = (path, mean, median, lower[-1], upper[-1], level, count, times, lost)
     return Forecast(*summary, notes, model.name, bands, past, timeline)

@@ -15,6 +15,7 @@ from .autoregression import (
     average,
     made_stable,
     shares,
+    shortened,
 )
 from .candidates import Differencing, Family, families
 from .filters import has_root_near_one
@@ -119,11 +120,16 @@ def _ranked(
             for season, fits in groups.items():
                 if not fits:
                     continue
-                linear = made_stable(average(fits, shares(fits, rows)), way.apply(scale.values))
-                margin = _margin(way, linear, length)
+                # Settings are judged by their whole average, which is the less noisy.
+                weights, differences = shares(fits, rows), way.apply(scale.values)
+                whole, linear = (
+                    made_stable(average(fits, each), differences)
+                    for each in (weights, shortened(fits, weights, rows))
+                )
+                margin = _margin(way, whole, length)
                 margin += TRANSFORM_MARGIN * (scale.transform is not None)
                 margin += GUESSED_SEASON_MARGIN * (guessed and season > 1)
-                merit = scale.score(linear.errors, rows) - margin
+                merit = scale.score(whole.errors, rows) - margin
                 results.append(Setting(scale, way, season, linear, merit, margin))
     return sorted(results, key=lambda setting: -setting.merit)
 

@@ -102,6 +102,9 @@ def times_at(timeline: Timeline, offsets: Any) -> NDArray[Any]:
         start, stride = pd.Timestamp(last).tz_localize(None), pd.tseries.frequencies.to_offset(step)
         if isinstance(stride, pd.offsets.MonthBegin) and start.day != 1:
             stride = pd.DateOffset(months=stride.n)
+        if isinstance(stride, pd.offsets.Tick | pd.offsets.Day):
+            fixed = (start + stride - start).to_timedelta64()
+            return np.asarray((start + pd.TimedeltaIndex(offsets * fixed)).to_numpy())
         return np.asarray(pd.DatetimeIndex([start + int(k) * stride for k in offsets]).to_numpy())
     except (ValueError, TypeError, OverflowError, NotImplementedError):
         raise SgenError(

@@ -36,9 +36,9 @@ def test_a_network_beats_the_linear_model_where_it_should():
 
 def test_gaps_and_a_first_zero_do_not_stop_it():
     values = sg.dataset("lynx").to_numpy().copy()
-    values[[92, 111]] = np.nan, 0
+    values[[89, 95, 111]] = np.nan, np.nan, 0
     result = sg.backtest(values, lags=2, hidden=0)
-    assert set(range(91, 114)) - set(result.origins) == {93, 94}
+    assert set(range(91, 114)) - set(result.origins) == {91, 96, 97}
     assert np.isfinite(result.rmse).all()
 
 
