@@ -1,7 +1,6 @@
 """A quick look at one network at one setting, fast enough to follow a slider."""
 
 from contextlib import suppress
-from functools import lru_cache
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from ..simulation.paths import simulate
 from ..theory.amplitude import amplitude_equation
 from ..theory.fixed_points import FixedPoint, fixed_points
 from ..theory.onset import Onset, onset
+from .centring import centred
 
 KEPT_STEPS = 4096
 _BURN_IN = 50_000
@@ -44,7 +44,7 @@ def snapshot(model: Model, noise: Noise | None) -> Snapshot:
     with suppress(SgenError):  # a continuum of fixed points leaves that panel empty
         point = min(fixed_points(model), key=lambda p: abs(p.value - series.mean()), default=None)
     with suppress(SgenError):
-        first = first_onset(model.with_gain(1))
+        first = first_onset(model)
     moving = np.ptp(series) > _AT_REST * max(np.abs(series).max(), _AT_REST)
     rows: list[tuple[str, float | None, float | None]] = []
     if not moving or (point is not None and point.stable):
@@ -61,15 +61,14 @@ def snapshot(model: Model, noise: Noise | None) -> Snapshot:
     return Snapshot(series, spectrum, point, tuple(rows), remark)
 
 
-@lru_cache(maxsize=16)
 def first_onset(model: Model) -> Onset:
-    """Return the onset. Pass the model at gain 1, so that moving the gain finds it cached."""
-    return onset(model, _DIGITS)
+    """Return the onset, with the gain acting about the data's mean."""
+    return onset(centred(model), _DIGITS)
 
 
 def _oscillation(model: Model, run: FloatArray) -> tuple[float | None, float | None]:
     """Return the strongest frequency, and its amplitude in the first-layer unit that has most."""
-    scaled = run if model.transform is None else model.transform.forward(run)
+    scaled = model.from_data(run)
     try:
         strongest = frequency(scaled)
     except SgenError:  # too slow an oscillation for so short a run

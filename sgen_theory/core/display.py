@@ -52,8 +52,12 @@ def _html(value: Any, digits: int | None) -> str:
         return str(table)
     if isinstance(value, tuple) and value and all(hasattr(v, "rows") for v in value):
         return "".join(_html(item, digits) for item in value)
-    # In a span of its own, a dollar sign in a user's text does not open a formula.
-    return escape(text(value, digits)).replace("$", "<span>$</span>")
+    return html_text(text(value, digits))
+
+
+def html_text(words: str) -> str:
+    """Return text as HTML. In a span of its own, a dollar sign opens no formula in Jupyter."""
+    return escape(words).replace("$", "<span>$</span>")
 
 
 def html_table(

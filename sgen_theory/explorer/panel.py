@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis.centring import at_gain
 from ..analysis.snapshot import first_onset, snapshot
 from ..core.display import html_table
 from ..core.errors import SgenError
@@ -76,10 +77,10 @@ def _sliders(widgets: Any, model: Model) -> dict[str, Any]:
 
     gain, reach = model.gain_value, 2 * abs(model.gain_value) or 1.0
     with suppress(SgenError):  # a network without an onset keeps the range around its own gain
-        reach = max(reach, 5 * float(first_onset(model.with_gain(1)).gain or 0))
-    spread = 0.5 if model.history is None else _spread(model)
+        reach = max(reach, 5 * float(first_onset(model).gain or 0))
+    spread = 0 if model.history is None else float(np.nanstd(model.from_data(model.history)))
     sliders = {"gain": real("gain", gain, -reach if gain < 0 else 0, reach)}
-    sliders["noise"] = real("noise", 0, 0, spread)
+    sliders["noise"] = real("noise", 0, 0, spread or 0.5)
     if (weights := _fourier(model)) is not None:
         wave, size = weights.components[0], weights.size
         top = max(size // 2, int(wave.K))
@@ -92,11 +93,6 @@ def _sliders(widgets: Any, model: Model) -> dict[str, Any]:
     return sliders
 
 
-def _spread(model: Model) -> float:
-    history = model.history if model.transform is None else model.transform.forward(model.history)
-    return float(np.nanstd(history)) or 0.5
-
-
 def _fourier(model: Model) -> Fourier | None:
     row = model.stack[0].weights[0] if model.stack else None
     if isinstance(row, Fourier) and row.components[0].K.is_Integer and row.components[0].K >= 0:
@@ -105,14 +101,18 @@ def _fourier(model: Model) -> Fourier | None:
 
 
 def _adjusted(model: Model, values: dict[str, float]) -> Model:
+    model = at_gain(model, values["gain"])
     if (weights := _fourier(model)) is None:
-        return model.with_gain(values["gain"])
+        return model
     first, *deeper = model.layers
     wave = weights.components[0].replace(K=values["K"], phi=round(values["phase"], 12))
-    rows = [weights.replace(components=(wave, *weights.components[1:])), *model.stack[0].weights[1:]]
+    rows = [
+        weights.replace(components=(wave, *weights.components[1:])),
+        *model.stack[0].weights[1:],
+    ]
     size = int(values.get("N", model.lags))
     if size != model.lags:
         rows = [row.replace(N=size) for row in rows]
     history = model.history if model.history is not None and len(model.history) >= size else None
     layers = (first.replace(weights=rows), *deeper)
-    return model.replace(layers=layers, gain=values["gain"], history=history)
+    return model.replace(layers=layers, history=history)

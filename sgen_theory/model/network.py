@@ -69,6 +69,7 @@ class Model(Record):
         super().__post_init__()
         if self.history is not None:
             self.window(self.history)
+            self.from_data(self.history)
 
     @property
     def order(self) -> sympy.Expr:
@@ -124,7 +125,11 @@ class Model(Record):
                 f"the history has a gap (NaN) at index {index}, within its last {self.lags} "
                 "values; fill the gap or end the history before it"
             )
-        return last if self.transform is None else self.transform.forward(last)
+        return self.from_data(last)
+
+    def from_data(self, data: FloatArray) -> FloatArray:
+        """Return values in the data's units on the network's scale."""
+        return data if self.transform is None else self.transform.forward(data)
 
     def to_data(self, values: Any) -> Any:
         """Return values on the network's scale in the data's units."""

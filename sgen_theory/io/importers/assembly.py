@@ -74,8 +74,7 @@ def _lagged_history(model: Model) -> FloatArray:
     """Return rows (x[t], x[t-1], ..., x[t-N]) of the history, on the network's scale."""
     if model.history is None or len(model.history) <= model.lags:
         return np.empty((0, model.lags + 1))
-    series = model.history if model.transform is None else model.transform.forward(model.history)
-    return sliding_window_view(series, model.lags + 1)[:, ::-1]
+    return sliding_window_view(model.from_data(model.history), model.lags + 1)[:, ::-1]
 
 
 def _residual_noise(model: Model) -> Gaussian:

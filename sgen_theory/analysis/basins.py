@@ -1,0 +1,147 @@
+"""The attractors reached from many starts, each predicted beside simulated."""
+
+import math
+from dataclasses import field
+
+import numpy as np
+
+from ..core.arrays import FloatArray, generator
+from ..core.errors import SgenError
+from ..core.records import Record
+from ..model.network import Model
+from ..simulation.attractors import attractors, same_attractor
+from ..simulation.long_run import LongRun
+from ..theory.fixed_points import FixedPoint
+from ..theory.orbits.orbit import Orbit, orbit
+
+_ORBIT_DIGITS = 8
+_MOST_REFINED = 4
+
+
+class Comparison(Record):
+    """One quantity from the theory and from the simulation."""
+
+    quantity: str
+    predicted: float
+    simulated: float
+
+
+class Basin(Record):
+    """An attractor, and the ``share`` of the starts that reach it.
+
+    ``from_history`` marks the one that the model's own history reaches. ``comparison`` sets the
+    theory's values beside the simulated ones; if it is empty, ``remark`` says why.
+    """
+
+    kind: str
+    share: float
+    from_history: bool
+    long_run: LongRun
+    comparison: tuple[Comparison, ...] = ()
+    remark: str | None = None
+    orbit: Orbit | None = field(default=None, repr=False)
+
+
+def data_range(model: Model) -> tuple[float, float] | None:
+    """Return the lowest and highest value of the history, if it has a range."""
+    if model.history is None or np.nanmin(model.history) == np.nanmax(model.history):
+        return None
+    return float(np.nanmin(model.history)), float(np.nanmax(model.history))
+
+
+def start_range(model: Model, own: LongRun, points: tuple[FixedPoint, ...]) -> tuple[float, float]:
+    """Return the range of the starts on the network's scale.
+
+    It is the data's. A history of little more than one window says little about the data, so the
+    range then also spans the fixed points and the history's own attractor, with a margin.
+    """
+    history = np.empty(0) if model.history is None else model.from_data(model.history)
+    history = history[~np.isnan(history)]
+    if len(history) >= 2 * model.lags + 10 and np.ptp(history):
+        return float(history.min()), float(history.max())
+    reached = own.network_tail if own.minimum is not None else None
+    levels = np.r_[history, [p.level for p in points], () if reached is None else reached]
+    low, high = (float(levels.min()), float(levels.max())) if levels.size else (0.0, 0.0)
+    margin = 0.25 * (high - low)
+    if margin <= 1e-9 * max(abs(low), abs(high)):
+        reach = np.abs(model.stack[0].matrix).sum(axis=1).max() if model.stack else 0.0
+        reach *= abs(model.gain_value)
+        margin = 1 / reach if reach else abs(high) or 1.0
+    return low - margin, high + margin
+
+
+def spread_starts(model: Model, span: tuple[float, float], count: int, seed: int) -> FloatArray:
+    """Return histories in the data's units: level ones, scattered ones, and stretches of data."""
+    rng, (low, high), lags = generator(seed), span, model.lags
+    shares = rng.random((count, lags))
+    level = count // 2 if lags > 1 else count
+    shares[:level] = (np.arange(level)[:, None] + shares[:level]) / max(level, 1)
+    starts = np.array(model.to_data(low + (high - low) * shares))
+    if model.history is not None and len(model.history) >= 2 * lags + 10:
+        ends = np.linspace(lags, len(model.history), (count - level) // 2).astype(int)
+        for row, end in enumerate(ends, start=level):
+            if not np.isnan(model.history[end - lags : end]).any():
+                starts[row] = model.history[end - lags : end]
+    # A transform's inverse is 0 or infinite past the edge of its domain, where no data can be.
+    if model.transform is not None and not model.transform.signed:
+        starts = starts[(np.isfinite(starts) & (starts > 0)).all(axis=1)]
+    return starts
+
+
+def basins(
+    model: Model, own: LongRun, points: tuple[FixedPoint, ...], starts: FloatArray, seed: int
+) -> tuple[Basin, ...]:
+    """Return the attractors of the starts, commonest first, and always that of the history."""
+    reached = [(a.long_run, a.share) for a in attractors(model, starts, seed, known=(own,))]
+    if not any(same_attractor(model, own, run) for run, _ in reached):
+        reached.append((own, 0.0))
+    found = []
+    for rank, (run, share) in enumerate(reached):
+        basin = Basin(run.kind, share, run is own, run)
+        if run.kind == "fixed_point":
+            basin = _beside_fixed_point(basin, points)
+        elif run.kind in ("periodic", "quasi_periodic") and (run is own or rank < _MOST_REFINED):
+            basin = _beside_orbit(basin, model)
+        found.append(basin)
+    return tuple(found)
+
+
+def nearest_point(points: tuple[FixedPoint, ...], level: float) -> FixedPoint | None:
+    """Return the fixed point nearest to a level on the network's scale."""
+    return min(points, key=lambda point: abs(point.level - level), default=None)
+
+
+def _beside_fixed_point(basin: Basin, points: tuple[FixedPoint, ...]) -> Basin:
+    run = basin.long_run
+    assert run.network_tail is not None
+    point = nearest_point(points, run.network_tail[-1])
+    if point is None:
+        return basin.replace(remark="the theory lists no isolated fixed point")
+    size = None if point.leading_multiplier is None else abs(point.leading_multiplier)
+    exponent = None if size is None else math.log(size) if size else -math.inf
+    pairs = [("value", point.value, run.value), ("exponent", exponent, run.lyapunov)]
+    return basin.replace(comparison=_compared(pairs))
+
+
+def _beside_orbit(basin: Basin, model: Model) -> Basin:
+    run = basin.long_run
+    try:
+        exact = orbit(model, _ORBIT_DIGITS, guess=run.tail, period=run.period)
+    except SgenError as error:
+        return basin.replace(remark=f"not refined: {error}")
+    pairs: list[tuple[str, float | None, float | None]]
+    pairs = [("lowest", exact.minimum, run.minimum), ("highest", exact.maximum, run.maximum)]
+    if run.frequencies is not None and len(run.frequencies) == len(exact.frequencies):
+        both = zip(exact.frequencies, run.frequencies, strict=True)
+        pairs += [("frequency", float(ours), theirs) for ours, theirs in both]
+    if run.exponents is not None and len(run.exponents) > exact.dimension:
+        pairs.append(("exponent of approach", exact.exponent, run.exponents[exact.dimension]))
+    return basin.replace(comparison=_compared(pairs), orbit=exact)
+
+
+def _compared(pairs: list[tuple[str, float | None, float | None]]) -> tuple[Comparison, ...]:
+    return tuple(
+        Comparison(name, float(ours), float(theirs))
+        for name, ours, theirs in pairs
+        if ours is not None and theirs is not None
+    )

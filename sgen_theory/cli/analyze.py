@@ -1,0 +1,31 @@
+"""``sgen analyze``: the long-run report of a model, or of a model fitted to a series."""
+
+import argparse
+from pathlib import Path
+
+import sgen_theory as sg
+
+from .main import Output, tell
+from .source import add_source_arguments, check_output, open_source
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Describe the command's arguments."""
+    add_source_arguments(parser)
+    parser.add_argument("--html", metavar="OUT", help="also write the report as one offline page")
+    parser.add_argument("--starts", type=int, default=32, metavar="N", help="histories to try")
+
+
+def run(arguments: argparse.Namespace) -> Output:
+    """Analyze."""
+    if arguments.html:
+        check_output(arguments.html, arguments.file, arguments.history)
+    model, series = open_source(arguments)
+    model = model.replace(name=model.name or Path(arguments.file).stem)
+    analysis = sg.analyze(model, starts=arguments.starts, seed=arguments.seed)
+    if arguments.html:
+        analysis.to_html(arguments.html)
+        tell(f"Wrote {arguments.html}.")
+    if not arguments.json:
+        return Output(None, repr(analysis))
+    return Output(analysis.to_dict() | ({"series": series} if series else {}), "")
