@@ -63,9 +63,12 @@ def widths(model: Model, noise: Noise, windows: int, seed: Seed) -> dict[str, Me
 
 
 def diffusion(
-    model: Model, noise: Noise, windows: int, seed: Seed, lag: int = 4
+    model: Model, noise: Noise, windows: int, seed: Seed, lag: int = 8
 ) -> MeasuredDiffusion:
-    """Measure D between ``lag`` windows and three times that, in a run of so many windows."""
+    """Measure D between ``lag`` windows and three times that, in a run of so many windows.
+
+    At shorter lags, harmonics that beat against the window still show in the phase.
+    """
     series = simulate(model, windows * model.lags, settled(model)[0], noise, seed)
     return measured_diffusion(series, model.lags, lags=(lag, 3 * lag))
 

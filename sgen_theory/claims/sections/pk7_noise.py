@@ -138,7 +138,7 @@ def _phase(model: Model, seeds: Iterator[np.random.SeedSequence]) -> Iterator[Cl
         error=error,
         tolerance=1e-4,
     )
-    early, late = (diffusion(model, NOISE, 40_000, next(seeds), lag) for lag in (3, 24))
+    early, late = (diffusion(model, NOISE, 80_000, next(seeds), lag) for lag in (8, 64))
     growth, error = _exponent([1, 8], [early, late])
     yield claim(
         id="phase_diffuses",
@@ -174,7 +174,9 @@ def _exponent(sizes: list[int], runs: list[MeasuredDiffusion]) -> tuple[float, f
 
 def _sizes(scan: list[Model], seeds: Iterator[np.random.SeedSequence]) -> Iterator[Claim]:
     sizes = [*WAVES]
-    slope, error = _exponent(sizes, [diffusion(m, NOISE, 12_000, next(seeds), 3) for m in scan])
+    slope, error = _exponent(
+        sizes, [diffusion(m, NOISE, 6 * 10**6 // m.lags, next(seeds)) for m in scan]
+    )
     yield claim(
         id="diffusion_exponent",
         where="eq. 37, fig. 9",
@@ -192,7 +194,9 @@ def _sizes(scan: list[Model], seeds: Iterator[np.random.SeedSequence]) -> Iterat
         two_layer([fourier(n, k, phi=PHI), fourier(n, k // 2, a=0.3)], [1, 0.5], m.gain)
         for m, (n, k) in zip(scan, WAVES.items(), strict=True)
     ]
-    slope, error = _exponent(sizes, [diffusion(m, NOISE, 6000, next(seeds), 3) for m in layered])
+    slope, error = _exponent(
+        sizes, [diffusion(m, NOISE, 4 * 10**6 // m.lags, next(seeds)) for m in layered]
+    )
     yield claim(
         id="hidden_layer_diffusion",
         where="section 5",
@@ -204,17 +208,19 @@ def _sizes(scan: list[Model], seeds: Iterator[np.random.SeedSequence]) -> Iterat
         error=error,
         tolerance=0.06,
     )
+    # On a small ring the weights are far from a whole wave, which changes the amplitude.
+    large = [wave_network(n - 1, k, PHI, RATIO) for n, k in ((200, 37), (640, 117), (2000, 363))]
     rings = [
-        parallel_phase_diffusion(model, NOISE, 500, 16, seed=next(seeds), lags=(2, 6))
-        for model in scan
+        parallel_phase_diffusion(model, NOISE, 250, 16, seed=next(seeds), lags=(2, 6))
+        for model in large
     ]
-    slope, error = _exponent(sizes, rings)
+    slope, error = _exponent([model.lags for model in large], rings)
     yield claim(
         id="parallel_coherence",
         where="section 6",
         says="The phase stays coherent for a time linear in N.",
         quantity="exponent in N of the coherence time 2/D, in parallel steps",
-        parameters=SCAN,
+        parameters="rings of 200, 640 and 2000 units; phi, noise and gain over onset as in fig. 8",
         printed=1,
         measured=-slope,
         error=error,

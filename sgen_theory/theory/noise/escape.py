@@ -53,6 +53,12 @@ class Escape:
         """The rise of the potential V from the well to the saddle."""
         return float(self.landscape.potential(self.saddle) - self.landscape.potential(self.start))
 
+    @property
+    def return_share(self) -> float:
+        """The rise of V on the way back, over that on the way out."""
+        start, target = self.landscape.potential(np.array([self.start, self.target]))
+        return float(1 + (start - target) / self.height)
+
     @cached_property
     def unstable_slope(self) -> float:
         """The slope g > 1 across the saddle."""

@@ -59,13 +59,15 @@ def full_time(escape: Escape, variance: float) -> tuple[sympy.Expr, dict[sympy.S
 
     def named(name: str, value: float) -> sympy.Expr:
         symbol = sympy.Symbol(name, positive=True)
-        values[symbol] = abs(float(value))
-        return symbol if value else sympy.S.Zero
+        values[symbol] = max(abs(float(value)), 1e-100)  # a mode at its onset has no curvature
+        return symbol
 
     weights = []
     for place, point in (("w", escape.start), ("s", escape.saddle)):
         hessian = landscape.gains[:, None] * (np.eye(len(point)) - landscape.slopes(point))
-        radii = [named(f"rho_{place}{i + 1}", r) for i, r in enumerate(point)]
+        radii = [
+            named(f"rho_{place}{i + 1}", r) if r else sympy.S.Zero for i, r in enumerate(point)
+        ]
         curvatures = [named(f"k_{place}{i + 1}", k) for i, k in enumerate(hessian.diagonal())]
         determinant = named(f"H_{place}", np.linalg.det(hessian))
         dimensions = landscape.dimensions.tolist()

@@ -78,5 +78,6 @@ def rungs(
         log_time = kramers.log_value(share * time, values)
         yield rung(CUBIC, log_time, values[kramers.B], share * time.subs(kramers.B, height))
     time, values = kramers.full_time(escape, variance)
-    yield rung(FULL, kramers.log_value(share * time, values) + change, barrier, share * time)
+    if np.abs(landscape.principal_slopes(escape.saddle) - 1).min() > 1e-9:
+        yield rung(FULL, kramers.log_value(share * time, values) + change, barrier, share * time)
     yield backward_rung(escape, rule, variance, event, change)

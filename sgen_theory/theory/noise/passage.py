@@ -69,7 +69,7 @@ def passage_time(
         for name, history in (("start", start), ("target", target))
     ]
     origin, goal = chosen_pair(found, *ends)
-    names = [_name(landscape, rule, well) for well in (origin, goal)]
+    first, last = (_name(landscape, rule, well) for well in (origin, goal))
     escape = Escape(landscape, origin.mode, goal.mode)
     rungs, notes = _ladder(escape, rule, noise, event)
     if len(found) == 3 and not escape.mirrored and goal.mode == 0:
@@ -77,7 +77,7 @@ def passage_time(
     best = rungs[-1]
     assert best.barrier is not None
     return PassageTime(
-        best.steps, best.barrier, best.method, best.formula, event, *names, rungs, tuple(notes)
+        best.steps, best.barrier, best.method, best.formula, event, first, last, rungs, tuple(notes)
     )
 
 
@@ -138,6 +138,8 @@ def _ladder(
         notes.append("Below a barrier of 1 the window's memory counts, and the time is rough.")
     if event == "separatrix" and escape.unstable_slope > 1.35:
         notes.append("At so high a gain the separatrix time comes out 5% to 30% too long.")
+    if not escape.mirrored and escape.return_share * barrier < 1 <= barrier:
+        notes.append("The target's own barrier is below 1, so the path will not stay there long.")
     if change:
         notes.append(f"The noise's kurtosis adds {change:.2g} to the barrier.")
     if not (escape.mirrored and len(escape.landscape.wells) == 2):

@@ -38,7 +38,7 @@ def shape_moment(power: int, dimension: int) -> sympy.Expr:
 
 def amplitudes(dimensions: tuple[int, ...]) -> tuple[sympy.Symbol, ...]:
     """Return the symbols of the modes' amplitudes."""
-    if dimensions == (2, 2):
+    if dimensions in ((2, 2), (1, 1)):
         return tuple(sympy.symbols("r_1 r_2", nonnegative=True))
     return tuple(sympy.Symbol("m" if d == 1 else "r", nonnegative=True) for d in dimensions)
 

@@ -86,7 +86,7 @@ def _time(delay: complex, slope: float) -> float:
 def _amplitude_time(carrier: Carrier) -> float:
     """Follow the amplitude's root of the side bands' determinant from the onset to the gain."""
     size = carrier.delay.real
-    root = None
+    root = 1 + 0j
     for share in np.linspace(0.05, 1, 20) ** 2:
         stage = Carrier(carrier.unit, carrier.frequency, 1 + share * (carrier.gain - 1))
         estimate = -size / _time(stage.delay, stage.radial_slope)
@@ -96,13 +96,13 @@ def _amplitude_time(carrier: Carrier) -> float:
             return complex(at.determinant(*at.bands(-1j * ratio * x / size)) / ratio)
 
         # Off the real axis, so that the root is followed past a collision with another.
-        start = (root or 1) + 0.01j
+        start = root + 0.01j
         root, report = newton(
             residual, start, x1=1.01 * start, tol=1e-7, full_output=True, disp=False
         )
         if not report.converged or root.real <= 0:
             raise SgenError(f"the amplitude has no decaying root at this gain; {_MEASURE_IT}")
-    return float(-size / (estimate * np.real(root)))
+    return float(-size / (estimate * root.real))
 
 
 def _among_modes(model: Model) -> Relaxation:

@@ -55,8 +55,8 @@ def attractor_width(model: Model, noise: Noise) -> Width:
 
     The amplitude's variance is the integral of its spectrum over the side bands. A change of
     amplitude moves a point of the curve partly along it, and the rest is the width. It holds for a
-    tanh or sine unit whose weights are one non-resonant wave, with a phase up to about 1/2, at up to
-    twice the onset.
+    tanh or sine unit whose weights are one non-resonant wave, with a phase up to about 1/2, at up
+    to twice the onset.
 
     >>> from sgen_theory import Uniform, fourier, perceptron
     >>> found = attractor_width(perceptron(fourier(50, 17, phi=0.123), "1/17"), Uniform(0.1))

@@ -250,3 +250,13 @@ def test_refusals_name_their_cause(model, noise, options, words):
 def test_negative_and_nan_noise_are_refused(sigma):
     with pytest.raises(sg.SgenError, match="sigma"):
         sg.passage_time(EQUAL, sg.Gaussian(sigma))
+
+
+@pytest.mark.parametrize("gains", [{0: 1.2, 100: 1.2}, {0: 1.3, 23: 1}])
+def test_degenerate_modes_are_no_special_case(gains):
+    first, second = gains
+    nearby = network(200, gains | {second: gains[second] + 1e-5, first: gains[first] + 2e-5})
+    found = sg.passage_time(network(200, gains), sg.Gaussian(0.8))
+    assert float(found.steps / sg.passage_time(nearby, sg.Gaussian(0.8)).steps) == pytest.approx(
+        1, 0.01
+    )
