@@ -155,10 +155,10 @@ def _fixed_point(network: BallNetwork, level: arb, digits: int | None) -> FixedP
     enclosure = midpoint(level.lower()), midpoint(level.upper())
     value = in_data_units(network.model, level)
     with working_precision(digits or _FLOAT_DIGITS):
-        numbers = [+x if digits else float(x) for x in (value, midpoint(level))]
+        value, centre = [+x if digits else float(x) for x in (value, midpoint(level))]
     stable = {"stable": True, "unstable": False}.get(stability)
     slopes = linear.slopes if linear.exists else None
-    return FixedPoint(*numbers, stable, stability, slopes, network.model, enclosure, digits)
+    return FixedPoint(value, centre, stable, stability, slopes, network.model, enclosure, digits)
 
 
 def in_data_units(model: Model, level: arb) -> mpmath.mpf:

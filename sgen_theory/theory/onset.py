@@ -26,6 +26,8 @@ from .precise.roots import Flat, Unresolved
 Kind: TypeAlias = Literal["hopf", "flip", "pitchfork", "fold", "none"]
 
 _REMARKS = {
+    "asymptotic": "with a phase this is only the leading order in 1/K and 1/(N/2 - K); give the "
+    "symbols values for the exact onset",
     "kink": "a unit reaches its kink, so the multipliers jump rather than cross",
     "escape": "the fixed point runs off to infinity",
     "simultaneous": "several multipliers reach the circle together; this is the lowest frequency",
@@ -64,7 +66,8 @@ def onset(model: Model, digits: int = 30) -> Onset:
     For a perceptron at the origin, ``1/gain`` is the largest real value of
     ``F'(0) sum_j W_j exp(-i w j)`` (Priel & Kanter, eq. 10). The scan over w is bounded, so no
     window of instability is too narrow, and ball arithmetic encloses the result. Any network is
-    allowed; the model's own gain plays no part. Fourier weights with symbols give eq. 11.
+    allowed; the model's own gain plays no part. Fourier weights with symbols give eq. 11,
+    or with a phase the asymptotic onset of eq. 20, which ``remark`` then says.
 
     >>> import sympy, sgen_theory as sg
     >>> onset(sg.perceptron([0.5, -1]), digits=12)
@@ -73,14 +76,10 @@ def onset(model: Model, digits: int = 30) -> Onset:
     2/(N*a)
     """
     digits = checked_digits(digits)
-    model = any_model(model) if any_model(model).gain == 1 else model.with_gain(1)
+    if any_model(model).gain != 1:
+        model = model.with_gain(1)
     if model.free_symbols:
-        level = resting_level(model)
-        resonance, conditions = first_resonance(model, unit_slopes(model, level))
-        kind: Any = resonance.kind
-        return Onset(
-            1 / resonance.height, resonance.frequency, kind, level, None, conditions, level
-        )
+        return _symbolic_onset(model)
     diagonal = Diagonal(model)
     for factor in (1, 3):
         with working_precision(factor * (diagonal.resolution + 3 * digits // 2)):
@@ -92,6 +91,15 @@ def onset(model: Model, digits: int = 30) -> Onset:
         "the onset could not be enclosed: it is degenerate to rounding error, with multipliers "
         "that graze the circle or many that cross almost together; change a weight slightly"
     )
+
+
+def _symbolic_onset(model: Model) -> Onset:
+    level = resting_level(model)
+    resonance, conditions = first_resonance(model, unit_slopes(model, level))
+    kind: Any = resonance.kind
+    remark = _REMARKS["asymptotic"] if resonance.asymptotic else None
+    gain, value = 1 / resonance.height, None if model.transform else level
+    return Onset(gain, resonance.frequency, kind, value, remark, conditions, level)
 
 
 def _numeric_onset(diagonal: Diagonal, network: BallNetwork, digits: int) -> Onset:
@@ -195,9 +203,10 @@ def gain_margins(point: FixedPoint) -> Margins:
 
 def _next(diagonal: Diagonal, point: FixedPoint, way: int) -> Onset | None:
     model, level, gain = point.model, float(point.level), point.model.gain_value
+    slopes = np.asarray(point.slopes)
     resting = level == 0 or diagonal.leak == 0 or not diagonal.sum_values.any()
     real_kind: Kind = "pitchfork" if resting else "fold"
-    leading = point.leading_multiplier if abs(1 - np.sum(point.slopes)) > 1e-13 else 1
+    leading = point.leading_multiplier if abs(1 - slopes.sum()) > 1e-13 else 1
     if point.stability == "marginal" or leading == 1:
         frequency = abs(float(np.angle(leading or 1)))
         return _float_onset(model, gain, frequency, level, real_kind)
@@ -212,7 +221,7 @@ def _next(diagonal: Diagonal, point: FixedPoint, way: int) -> Onset | None:
         return found.replace(remark=_REMARKS.get(cause))
     per_gain = model.with_gain(1).gradient(np.full(model.lags, gain * level))
     limit = abs(gain) if gain * way < 0 else math.inf
-    ahead = crossings(np.asarray(point.slopes), way * (per_gain - model.shortcut_values), limit)
+    ahead = crossings(slopes, way * (per_gain - model.shortcut_values), limit)
     if not ahead or 1 / ahead[0].rate > limit * (1 - 1e-6):
         return None
     critical = gain + way / ahead[0].rate

@@ -117,6 +117,12 @@ def test_a_point_on_a_kink_has_no_multipliers(weights, activation, stability):
     assert (point.stability, len(point.multipliers), point.half_life) == (stability, 0, None)
 
 
+@pytest.mark.parametrize("output", [[1, 1], [1, -1]])
+def test_steps_that_cancel_in_some_directions_are_never_stable(output):
+    points = sg.fixed_points(sg.two_layer([[1, 0], [0, 1]], output, activation="sign"))
+    assert [point.stable for point in points if point.value == 0] in ([False], [None])
+
+
 @pytest.mark.parametrize(
     ("coefficients", "stability"),
     [

@@ -123,7 +123,7 @@ def test_some_networks_have_no_onset(model):
         (sg.perceptron([1], shortcut=[1]), 30, "stable at gain 0"),
         (sg.perceptron([1], activation="relu"), 30, "kink"),
         (sg.perceptron([1], activation="sign"), 30, "kink"),
-        (sg.perceptron(sg.fourier(N, K, phi=0.3)), 30, "closed form only"),
+        (sg.perceptron(sg.fourier(N, K, phi=0.3) + sg.fourier(N, 3)), 30, "closed form only"),
         (sg.perceptron(sg.fourier(N, K, a=-1)), 30, "positive amplitude"),
         (sg.perceptron([1]), 0, "digits"),
         ("model", 30, "expected a model"),
@@ -179,6 +179,19 @@ def test_equation_11_and_its_conditions():
     assert (found.gain, found.frequency, found.kind) == (2 / (a * N), 2 * sympy.pi * K / N, "hopf")
     holds = [found.conditions.subs({N: 60, K: k, a: s}) for k, s in ((17, 1), (30, 1), (17, -1))]
     assert holds == [True, False, False]
+
+
+def test_a_symbolic_phase_gives_the_leading_order_and_says_so():
+    phi = sympy.Symbol("phi")
+    found = sg.onset(sg.perceptron(sg.fourier(N, K, a, phi)))
+    assert found.gain == 2 / (a * N) * sympy.pi * phi / sympy.sin(sympy.pi * phi)
+    assert (found.frequency - 2 * sympy.pi * (K - phi) / N).expand() == 0
+    assert "leading order" in found.remark
+
+
+def test_the_logistic_slope_enters_equation_11():
+    found = sg.onset(sg.perceptron(sg.fourier(N, K, a), activation="logistic"))
+    assert (found.gain, found.value) == (8 / (a * N), sympy.S.Half)
 
 
 @pytest.mark.parametrize("offset", [0.3, 0.8, -0.9, -30])

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from ...core.arrays import FloatArray
 from ...measure.oscillation import amplitude
 from ...model.families import perceptron
@@ -77,6 +75,6 @@ def claims(seed: int) -> Iterator[Claim]:
         printed=1,
         corrected=2,
         correction="One circle is typical, but some weights give a 2-torus at low gain.",
-        measured=np.count_nonzero(abs(np.asarray(exponents)) < 1e-4),
+        measured=sum(abs(exponent) < 1e-4 for exponent in exponents),
         notebook=NOTEBOOK,
     )

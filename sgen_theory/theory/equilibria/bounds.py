@@ -140,7 +140,7 @@ def suspect_ranges(diagonal: Diagonal, start: float, stop: float) -> list[tuple[
         with np.errstate(all="ignore"):
             least, greatest = _excess(diagonal, (places, places))[0]
         signs = np.sign(least)[least * greatest > 0]
-        check_count(np.count_nonzero(np.diff(signs)))
+        check_count(int(np.count_nonzero(np.diff(signs))))
     return merged(low, high)
 
 

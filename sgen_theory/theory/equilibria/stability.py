@@ -33,7 +33,7 @@ class Linearisation(NamedTuple):
 def linearise(network: BallNetwork, level: arb, gain: arb) -> Linearisation:
     """Return the network's linearisation at a constant window, for any gain."""
     model = network.model
-    if not network.stack:
+    if not network.stack or gain.is_zero():
         return Linearisation(model.shortcut_values, np.zeros(model.lags), False)
     through = [gain * d for d in network.sensitivities(gain * level)[0]]
     kinked = not all(layer.activation.smooth for layer in network.stack)
@@ -42,15 +42,22 @@ def linearise(network: BallNetwork, level: arb, gain: arb) -> Linearisation:
     centres = np.array([float(d if r else snapped(d)) for d, r in zip(through, radii, strict=True)])
     matrix = network.stack[0].matrix
     slopes = centres @ matrix + model.shortcut_values
-    if abs(slopes).sum() < 1e-2 * (abs(centres) @ abs(matrix)).sum() and not any(radii):
+    if abs(slopes).sum() < 0.1 * (abs(centres) @ abs(matrix)).sum() and not any(radii):
         exact = zip(network.by_lag(through), network.shortcut, strict=True)  # the units cancel
         slopes = np.array([float(snapped(a + c)) for a, c in exact])
-    return Linearisation(slopes, np.array(radii) @ abs(matrix), _jumps_at(network, level, gain))
+    if _on_a_step(network, gain * level):
+        # The jumps of several units may cancel in the direction tried, but not in all.
+        return Linearisation(slopes, np.full(model.lags, np.inf), _jumps_at(network, level, gain))
+    return Linearisation(slopes, np.array(radii) @ abs(matrix), False)
+
+
+def _on_a_step(network: BallNetwork, drive: arb) -> bool:
+    steps = [index for index, layer in enumerate(network.stack) if jumps(layer.activation)]
+    sides = network.sides(drive) if steps else []
+    return any(network.stack[i].matrix[np.equal(sides[i], 0)].any() for i in steps)
 
 
 def _jumps_at(network: BallNetwork, level: arb, gain: arb) -> bool:
-    if not any(jumps(layer.activation) for layer in network.stack):
-        return False
     nudge = arb(10) ** (-ctx.dps // 2)
     direction = arb_mat([[x] for x in generator(0).normal(size=network.model.lags).tolist()])
     pushes = (network.first_matrix * direction).entries()

@@ -7,7 +7,7 @@ x = -layers(p)/leak and gain = p/x, and following p takes it round a fold withou
 import math
 from collections.abc import Iterator
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -59,13 +59,24 @@ def _bends(activation: Activation) -> bool:
     return not all(branch_formula(activation, side).is_polynomial() for side in (-1, 1))
 
 
+def _apex(here: Place, middle: Place, there: Place) -> FloatArray:
+    centre = (here.slopes + there.slopes) / 2
+    return centre + 4 * (middle.slopes - centre)
+
+
+def _on_chord(point: FloatArray, chord: FloatArray) -> bool:
+    share = point @ chord / (chord @ chord)
+    return bool(0 <= share <= 1 and abs(point - share * chord).sum() <= 1e-13 * abs(chord).sum())
+
+
 class Branch:
     """The fixed points of one network at all gains, for a shortcut that does not sum to 1."""
 
     def __init__(self, diagonal: Diagonal) -> None:
         self.model, self.stack = diagonal.model, diagonal.model.stack
         self.sums, self.leak = diagonal.sum_values, to_float(diagonal.leak)
-        self.heard = [np.ones(1, bool)]  # the units with a path of weights to the output
+        # The units with a path of weights to the output.
+        self.heard: list[Any] = [np.ones(1, bool)]
         for layer in self.stack[:0:-1]:
             self.heard.insert(0, layer.matrix[self.heard[0]].any(axis=0))
 
@@ -122,8 +133,8 @@ class Branch:
             share, found = self._first_trouble(here, there)
             if share is None:
                 here, step = there, 2 * step
-            elif found and abs(there.slopes - here.slopes).sum() < 1e-6:
-                place = self.at(here.drive + way * step * share)
+            elif found and self._straight(here, there):
+                place = self._part_way(here, there, share)
                 return Event("crossing", place, tuple(map(frequency_of, found)))
             else:
                 step *= 0.95 * share
@@ -177,19 +188,37 @@ class Branch:
         for place in (middle, there):
             if not 0.5 < place.level / here.level < 2 or self._switched(here, place):
                 return 0.5, []
-        start, end = here.slopes, there.slopes
-        apex = (start + end) / 2 + 4 * (middle.slopes - (start + end) / 2)
+        start, end, apex = here.slopes, there.slopes, _apex(here, middle, there)
         if not np.isfinite(apex).all():
             return 0.5, []
-        curve = Curve(np.r_[1.0, -start])
         moved = max(abs(end - start).sum(), abs(apex - start).sum())
+        if moved + abs(start).sum() < 1:
+            return None, []
+        curve = Curve(np.r_[1.0, -start])
         if moved < (abs(curve.values) - curve.reach).min():  # Rouche's theorem
             return None, []
         if found := crossings(start, end - start, 1):
             return min(1.0, 1 / max(c.rate for c in found)), found
+        if _on_chord(apex - start, end - start):  # as for every perceptron
+            return None, []
         if crossings(start, apex - start, 1) or crossings(apex, end - apex, 1):
             return 0.5, []
         return None, []
+
+    def _straight(self, here: Place, there: Place) -> bool:
+        """Say whether the chord between two places can stand for the path of the slopes."""
+        chord = there.slopes - here.slopes
+        middle = self.at((here.drive + there.drive) / 2)
+        return abs(chord).sum() < 1e-6 or _on_chord(_apex(here, middle, there) - here.slopes, chord)
+
+    def _part_way(self, here: Place, there: Place, share: float) -> Place:
+        """Return the place whose slopes have gone a share of the way along the chord."""
+        start, chord = here.slopes, there.slopes - here.slopes
+        for _ in range(52):
+            middle = self.at((here.drive + there.drive) / 2)
+            short = (middle.slopes - start) @ chord < share * (chord @ chord)
+            here, there = (middle, there) if short else (here, middle)
+        return middle
 
     def _hop(self, here: Place, there: Place) -> Event | None:
         """Judge the smallest step, over which only a kink can change the slopes."""

@@ -8,6 +8,7 @@ import sympy
 from ...core.errors import SgenError
 from ...model.network import Model
 from ...model.weights import Fourier, fourier
+from ..modes import phase
 from .closed_sum import is_whole, multiplier, transfer_function
 
 
@@ -17,6 +18,7 @@ class Resonance(NamedTuple):
     frequency: sympy.Expr
     height: sympy.Expr
     kind: str
+    asymptotic: bool = False
 
 
 @cache
@@ -36,6 +38,27 @@ def resonance_height() -> sympy.Lambda:
     return sympy.Lambda((size, a), value)
 
 
+def _detuned(slope: sympy.Expr, row: Fourier) -> tuple[Resonance, sympy.Basic]:
+    """Return the leading order for one component with a phase."""
+    (wave,), orders = row.components, phase.expansion()
+    values = {phase.N: row.N, phase.a: slope * wave.a, phase.phi: wave.phi}
+    height = 1 / orders.leading.subs(values, simultaneous=True)
+    frequency = (2 * sympy.pi * wave.K + orders.shift.subs(phase.phi, wave.phi)) / row.N
+    leads = [height / row.N > slope * row.offset] if row.offset != 0 else []
+    ranges = [wave.K > 0, 2 * wave.K < row.N, slope * wave.a > 0, abs(wave.phi) < 1]
+    conditions = sympy.And(*ranges, *leads)
+    if conditions == sympy.false:
+        raise _outside_the_formula()
+    return Resonance(sympy.factor(frequency), height, "hopf", asymptotic=True), conditions
+
+
+def _outside_the_formula() -> SgenError:
+    return SgenError(
+        "the formula needs a leading component with a positive amplitude, 0 < K < N/2 and "
+        "|phi| < 1; give the symbols values for the exact onset"
+    )
+
+
 def first_resonance(model: Model, slopes: list[sympy.Expr]) -> tuple[Resonance, sympy.Basic]:
     """Return the resonance that can come first, and the conditions under which it does.
 
@@ -44,11 +67,15 @@ def first_resonance(model: Model, slopes: list[sympy.Expr]) -> tuple[Resonance, 
     """
     rows = model.stack[0].weights if model.stack else ()
     waves = [(d, row) for d, row in zip(slopes, rows, strict=True) if isinstance(row, Fourier)]
-    plain = all(is_whole(c.K) and c.phi == 0 for _, row in waves for c in row.components)
-    if not plain or len(waves) < len(rows) or model.shortcut is not None:
+    components = [wave for _, row in waves for wave in row.components]
+    plain = len(waves) == len(rows) and model.shortcut is None
+    plain = plain and all(is_whole(wave.K) for wave in components)
+    if not plain or any(wave.phi != 0 for wave in components):
+        if plain and len(waves) == len(components) == 1:
+            return _detuned(*waves[0])
         raise SgenError(
-            "the onset has a closed form only for Fourier weights with whole K, no phase and no "
-            "shortcut; give the symbols values, or see theory.modes.phase for its expansion in 1/N"
+            "the onset has a closed form only for Fourier weights with whole K and no shortcut, "
+            "and with a phase only for one component; give the symbols values"
         )
     size = model.order
     strengths: dict[sympy.Expr, sympy.Expr] = {}
@@ -74,7 +101,4 @@ def first_resonance(model: Model, slopes: list[sympy.Expr]) -> tuple[Resonance, 
         conditions = sympy.And(*ranges, *lead)
         if conditions != sympy.false:
             return resonance, conditions
-    raise SgenError(
-        "eq. 11 needs a component with a positive amplitude and 0 < K < N/2; "
-        "give the symbols values for the exact onset"
-    )
+    raise _outside_the_formula()

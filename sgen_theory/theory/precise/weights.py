@@ -10,6 +10,7 @@ from flint import arb
 
 from ...core.precision import to_ball
 from ...model.weights import Fourier, Weights
+from ..linear.closed_sum import is_whole
 
 
 def weight_balls(weights: Weights) -> list[arb]:
@@ -41,7 +42,7 @@ def weight_sum(weights: Weights) -> sympy.Expr:
             step = sympy.pi * wave.K / weights.N
             if (wave.K / weights.N).is_integer:
                 total += weights.N * wave.a * sympy.cos(sympy.pi * wave.phi)
-            elif not wave.K.is_integer:
+            elif not is_whole(wave.K):
                 middle = sympy.cos(step * (weights.N + 1) - sympy.pi * wave.phi)
                 total += wave.a * middle * sympy.sin(step * weights.N) / sympy.sin(step)
         return total
