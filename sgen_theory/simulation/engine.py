@@ -24,7 +24,8 @@ from ..core.errors import SgenError
 from ..core.jit import kernel
 from ..model.network import Model, checked_model
 from .kernels.calls import call, pointer
-from .kernels.plan import BLOCK, LAGS, PATH, Plan, make_plan
+from .kernels.layout import BLOCK, LAGS, PATH
+from .kernels.plan import Plan, make_plan
 
 RANDOM_START = 0.1
 

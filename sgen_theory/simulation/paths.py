@@ -5,30 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import FloatArray, Seed, allocate, generator, one_of, seed_sequence, whole_number
+from ..core.arrays import FloatArray, Seed, allocate, float_series, generator, whole_number
 from ..core.errors import SgenError
-from ..core.limits import MAX_STEPS
-from ..model.network import Model
+from ..model.network import Model, checked_model
 from ..model.noise import Noise, checked_noise
-from .engine import advance, plan_for, starting_window
+from .engine import starting_window
+from .ensembles import Ensemble
+from .runs import Diverged, Schedule, checked_schedule, chunks
+from .workers import Workers, worker_count
 
-
-class Diverged(SgenError):
-    """A path overflowed or turned NaN.
-
-    ``step`` counts the finite steps before that, burn-in included, and ``path`` holds those of them
-    that were to be returned. In an ensemble, ``index`` is the path's row.
-    """
-
-    def __init__(self, step: int, path: FloatArray, index: int | None = None) -> None:
-        super().__init__(
-            f"{'the path' if index is None else f'path {index}'} diverges: it leaves the range of "
-            f'float64 after {step:,} steps; ask for fewer steps, or pass on_divergence="keep"'
-        )
-        self.step, self.path, self.index = step, path, index
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.step, self.path, self.index)
+__all__ = ["Diverged", "ensemble", "iterate", "simulate"]
 
 
 def simulate(
@@ -44,33 +30,22 @@ def simulate(
 ) -> FloatArray:
     """Return ``steps`` values of ``x[t] = g(x[t-1], ..., x[t-N]) + noise``, without the history.
 
-    They are ``x[burn_in::thin]`` of the whole run, in the data's units. A path that overflows
-    raises ``Diverged``, unless ``on_divergence="keep"``.
+    This is Priel & Kanter's eq. 3 and 4, for any model, in float64 and in the data's units.
+    ``history=None`` means the model's own, or a small random one from ``seed``. There is noise only
+    if ``noise`` is passed. The values are ``x[burn_in::thin]`` of the whole run, and only they take
+    memory. A path that overflows or turns NaN raises ``Diverged``; with ``on_divergence="keep"``
+    its values are returned as they are.
+
+    >>> from sgen_theory import linear
+    >>> simulate(linear([0.5]), 3, history=[2])
+    array([1.  , 0.5 , 0.25])
+    >>> simulate(linear([2]), 3, history=[1], burn_in=1, thin=2)
+    array([ 4., 16., 64.])
     """
-    plan = plan_for(model)
-    steps, burn_in = whole_number(steps, "steps", 0), whole_number(burn_in, "burn_in", 0)
-    total = burn_in + (steps - 1) * whole_number(thin, "thin") + 1 if steps else 0
-    whole_number(total, "the number of steps", 0, MAX_STEPS)
-    keep = one_of(on_divergence, "on_divergence", ("raise", "keep")) == "keep"
-    out = allocate((steps,), "ask for fewer steps")
-    rng, lags, kept = generator(seed), plan.lags, 0
-    buffer = np.empty(lags + min(total, plan.chunk))
-    buffer[:lags] = starting_window(model, history, rng)
-    for start in range(0, total, plan.chunk):
-        run = buffer[: lags + min(plan.chunk, total - start)]
-        if noise is None:
-            run[lags:] = 0.0
-        else:
-            checked_noise(noise).fill(rng, run[lags:])
-        advance(plan, run)
-        finite = np.isfinite(run[lags:])
-        good = len(finite) if keep or finite.all() else int(finite.argmin())
-        part = run[lags : lags + good][burn_in + kept * thin - start :: thin]
-        out[kept : kept + len(part)] = model.to_data(part)
-        kept += len(part)
-        if good < len(finite):
-            raise Diverged(start + good, out[:kept].copy())
-        buffer[:lags] = run[-lags:]
+    schedule = checked_schedule(steps, burn_in, thin, on_divergence)
+    parts = _started(model, history, noise, seed, schedule)
+    out = allocate((schedule.steps,), "ask for fewer steps, thin them, or use iterate")
+    _gather(parts, out)
     return out
 
 
@@ -82,11 +57,21 @@ def iterate(
     seed: Seed = None,
     *,
     chunk: int = 2**16,
-    **options: Any,
+    burn_in: int = 0,
+    thin: int = 1,
+    on_divergence: str = "raise",
 ) -> Iterator[FloatArray]:
-    """Yield the values of ``simulate`` in arrays of ``chunk``; the last may be shorter."""
-    path = simulate(model, steps, history, noise, seed, **options)
-    return (path[start : start + chunk] for start in range(0, len(path), chunk))
+    """Yield exactly the values of ``simulate``, in new arrays of ``chunk``; the last may be shorter.
+
+    Memory does not grow with ``steps``. ``Diverged.path`` holds the values not yet yielded.
+
+    >>> from sgen_theory import linear
+    >>> list(iterate(linear([2]), 5, history=[1], chunk=3))
+    [array([2., 4., 8.]), array([16., 32.])]
+    """
+    schedule = checked_schedule(steps, burn_in, thin, on_divergence)
+    parts = _started(model, history, noise, seed, schedule)
+    return _regrouped(parts, schedule.steps, whole_number(chunk, "chunk"))
 
 
 def ensemble(
@@ -96,24 +81,93 @@ def ensemble(
     history: Any = None,
     noise: Noise | None = None,
     seed: Seed = None,
-    workers: int | None = None,
+    workers: Workers = None,
     *,
     burn_in: int = 0,
     thin: int = 1,
     on_divergence: str = "raise",
 ) -> FloatArray:
-    """Return ``(paths, steps)`` values. ``history`` is one for all paths, or a row for each."""
-    shape = whole_number(paths, "paths"), whole_number(steps, "steps", 0)
-    out, root = allocate(shape, "ask for fewer paths or steps"), seed_sequence(seed)
-    if history is None and model.history is None:
-        history = model.to_data(starting_window(model, None, root))
-    for index, stream in enumerate(root.spawn(len(out))):
-        start = history[index] if np.ndim(history) == 2 else history
-        try:
-            out[index] = simulate(
-                model, steps, start, noise, stream,
-                burn_in=burn_in, thin=thin, on_divergence=on_divergence,
-            )  # fmt: skip
-        except Diverged as error:
-            raise Diverged(error.step, error.path, index) from None
+    """Return independent paths of ``simulate`` as the rows of an array ``(paths, steps)``.
+
+    ``history`` is one for all paths, or a table with a row for each. ``workers`` is a number of
+    threads, ``None`` for all cores, or a ``distributed.Client``; the numbers do not depend on it.
+
+    >>> from sgen_theory import Gaussian, linear
+    >>> ensemble(linear([0.5]), 2, 2, history=[[2], [8]])
+    array([[1. , 0.5],
+           [4. , 2. ]])
+    >>> round(float(ensemble(linear([0.6]), 50, 10**5, noise=Gaussian(1), seed=0)[:, -1].var()), 1)
+    1.6
+    """
+    paths = whole_number(paths, "paths")
+    schedule = checked_schedule(steps, burn_in, thin, on_divergence, paths)
+    noise = None if noise is None else checked_noise(noise)
+    worker_count(workers)
+    rng = generator(seed)
+    windows = _windows(checked_model(model), history, paths, rng)
+    out = allocate((paths, schedule.steps), "ask for fewer paths or steps, or thin them")
+    if noise is None and len(windows) == 1:  # every path is the same
+        _gather(chunks(model, windows[0], None, None, schedule), out[0], index=0)
+        out[1:] = out[0]
+    elif out.size:
+        Ensemble(model, noise, schedule, paths).run(windows, rng, workers, out)
     return out
+
+
+def _started(
+    model: Model, history: Any, noise: Noise | None, seed: Seed, schedule: Schedule
+) -> Iterator[FloatArray]:
+    checked_model(model)
+    noise = None if noise is None else checked_noise(noise)
+    # Making a generator takes as long as a short run.
+    needed = noise is not None or seed is not None or (history is None and model.history is None)
+    rng = generator(seed) if needed else None
+    return chunks(model, starting_window(model, history, rng), noise, rng, schedule)
+
+
+def _gather(parts: Iterator[FloatArray], out: FloatArray, index: int | None = None) -> None:
+    filled = 0
+    try:
+        for part in parts:
+            out[filled : filled + len(part)] = part
+            filled += len(part)
+    except Diverged as error:
+        raise Diverged(error.step, out[:filled].copy(), index) from None
+
+
+def _regrouped(parts: Iterator[FloatArray], steps: int, size: int) -> Iterator[FloatArray]:
+    left = np.empty(0)
+
+    def taken(count: int) -> Iterator[FloatArray]:
+        nonlocal left
+        while count:
+            left = left if len(left) else next(parts)
+            part, left = left[:count], left[count:]
+            count -= len(part)
+            yield part
+
+    for start in range(0, steps, size):
+        out = allocate((min(size, steps - start),), "ask for a smaller chunk")
+        _gather(taken(len(out)), out)
+        yield out
+
+
+def _windows(model: Model, history: Any, paths: int, rng: np.random.Generator) -> FloatArray:
+    """Return one starting window for all paths, or one for each, as rows."""
+    try:
+        table = np.asarray(history)
+    except ValueError:
+        raise SgenError("the rows of history differ in length; give them one length") from None
+    if table.ndim != 2:
+        return starting_window(model, history, rng)[None]
+    if len(table) != paths:
+        raise SgenError(
+            f"history has {len(table)} rows for {paths} paths; give one history, or one for each"
+        )
+    values = float_series(table.ravel(), "history", gaps=True).reshape(table.shape)
+    if np.ma.isMaskedArray(history):
+        values = np.where(np.ma.getmaskarray(history), np.nan, values)
+    last = values[:, -model.lags :]
+    # The first row with a gap, or any row, gets the checks and the messages of a single history.
+    model.window(values[np.isnan(last).any(axis=1).argmax()])
+    return last if model.transform is None else model.transform.forward(last)

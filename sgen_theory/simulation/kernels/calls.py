@@ -1,13 +1,15 @@
 """Calls between kernels, by address.
 
 Numba copies a callee into each of its callers, which compiles it again every time and leaves the
-caller's cache stale when the callee changes. Through an address, each kernel is compiled once, and
+caller's cache stale when the callee changes. Through an address, each routine is compiled once, and
 only if a model needs it.
 """
 
 import threading
+import zlib
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import numba
 from llvmlite import ir
@@ -16,13 +18,18 @@ from numba.extending import intrinsic
 
 INDEX, REAL = types.int64, types.float64
 INDICES, REALS = types.CPointer(INDEX), types.CPointer(REAL)
+Pointer: TypeAlias = Any
+
+# Routines share layouts and traced code across files, so a change to any file renames their caches.
+_VERSION = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
 
 class Routine:
     """A function with one C signature, compiled or loaded when its address is first asked for."""
 
-    def __init__(self, function: Callable[..., Any], signature: Any, cache: bool = True) -> None:
-        self._function, self._signature, self._cache = function, signature, cache
+    def __init__(self, function: Callable[..., Any], signature: Any, variant: str = "") -> None:
+        function.__qualname__ = f"{function.__name__}{variant}_{_VERSION:08x}"
+        self._function, self._signature = function, signature
         self._compiled: Any = None
         self._lock = threading.Lock()
 
@@ -39,7 +46,7 @@ class Routine:
             return numba.cfunc(self._signature, cache=cache, error_model="numpy")(self._function)
 
         try:
-            return compiled(self._cache)
+            return compiled(True)
         except RuntimeError:  # a read-only install without a writable home has no cache folder
             return compiled(False)
 
@@ -67,6 +74,16 @@ def call(_: Any, address: Any, arguments: Any) -> Any:
 
 
 @intrinsic
+def evaluate(_: Any, address: Any, x: Any) -> Any:
+    """Return the value at x of the routine at an address, which maps a float to a float."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _invoke(builder, values[0], ir.DoubleType(), values[1:])
+
+    return REAL(INDEX, REAL), generate
+
+
+@intrinsic
 def pointer(_: Any, array: Any) -> Any:
     """Return a pointer to the first item of a contiguous array, which the caller keeps alive."""
 
@@ -74,3 +91,23 @@ def pointer(_: Any, array: Any) -> Any:
         return context.make_array(array)(context, builder, values[0]).data
 
     return (types.CPointer(array.dtype)(array), generate) if array.layout == "C" else None
+
+
+@intrinsic
+def at(_: Any, start: Any, offset: Any) -> Any:
+    """Return a pointer moved by a number of items."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.gep(values[0], values[1:])
+
+    return start(start, INDEX), generate
+
+
+@intrinsic
+def reals(_: Any, start: Any, offset: Any) -> Any:
+    """Return a pointer to the floats that are stored at an offset among integers."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(builder.gep(values[0], values[1:]), ir.DoubleType().as_pointer())
+
+    return REALS(INDICES, INDEX), generate

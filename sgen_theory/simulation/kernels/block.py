@@ -1,0 +1,123 @@
+"""The steps of many paths. Lanes run across paths, so the cost is arithmetic throughput."""
+
+from . import layout as L
+from .calls import INDEX, INDICES, REALS, Pointer, at, call, reals, routine
+from .lanes import Lanes, Memory, Variable, fma, loop, traced, where
+from .layout import STRIP
+from .scratch import borrow, clear, give_back, spoil
+
+_TILE = 4
+_LEAST_STEPS = 512
+
+
+@traced
+def _sums(program: Memory, numbers: Memory, layer: Memory, inputs: Memory, out: Memory) -> None:
+    """Write the inputs of a map's units, for a strip of paths."""
+    units, count = layer[L.UNITS], layer[L.COUNT]
+    indices, weights = program + layer[L.LISTED], numbers + layer[L.LISTED_WEIGHTS]
+    zeros = units.constants([0.0] * STRIP)
+
+    def signal(j: Lanes) -> Lanes:
+        return (inputs + indices[j] * STRIP).load(STRIP)
+
+    def finish(unit: Lanes, total: Lanes) -> None:
+        scale, bias = numbers[layer[L.SCALE]], numbers[layer[L.BIAS] + unit]
+        (out + unit * STRIP).store(fma(total, scale, bias))
+
+    for first in loop(0, units & -_TILE, _TILE):
+        totals = [Variable(zeros) for _ in range(_TILE)]
+        for j in loop(0, count):
+            values = signal(j)
+            for i, total in enumerate(totals):
+                total.add_product(weights[j * units + first + i], values)
+        for i, total in enumerate(totals):
+            finish(first + i, total.get())
+    for unit in loop(units & -_TILE, units):
+        # Two sums in turn keep the multipliers busy.
+        even, odd = Variable(zeros), Variable(zeros)
+        for j in loop(0, count & 1):
+            odd.add_product(weights[unit], signal(j))
+        for j in loop(count & 1, count, 2):
+            even.add_product(weights[j * units + unit], signal(j))
+            odd.add_product(weights[(j + 1) * units + unit], signal(j + 1))
+        finish(unit, even.get() + odd.get())
+
+
+@traced
+def _add_output(now: Memory, linear: Memory, result: Memory) -> None:
+    now.store(now.load(STRIP) + (linear.load(STRIP) + result.load(STRIP)))
+
+
+@routine(INDICES, REALS, INDEX, REALS)
+def step_strip(program: Pointer, strip: Pointer, steps: int, work: Pointer) -> None:
+    """Step a block of ``STRIP`` paths. ``work`` has ``STRIP`` floats for each signal."""
+    clear(work, STRIP)
+    for t in range(steps):
+        now = at(strip, (program[L.LAGS] + t) * STRIP)
+        for k in range(program[L.MAP_COUNT]):
+            layer = at(program, program[L.STRIP_MAPS] + k * L.MAP_SIZE)
+            inputs = now if layer[L.INPUT] < 0 else at(work, layer[L.INPUT] * STRIP)
+            out = at(work, layer[L.OUTPUT] * STRIP)
+            _sums(program, reals(program, 0), layer, inputs, out)
+            if layer[L.FUNCTION]:
+                call(layer[L.FUNCTION], (out, out, layer[L.UNITS] * STRIP))
+        _add_output(now, at(work, program[L.LINEAR] * STRIP), at(work, program[L.RESULT] * STRIP))
+
+
+@traced
+def _copy(
+    source: Memory, source_width: Lanes, to: Memory, width: Lanes, rows: Lanes, columns: Lanes
+) -> None:
+    for row in loop(0, rows):
+        for column in loop(0, columns):
+            (to + row * width + column).store(source[row * source_width + column])
+
+
+@routine(INDICES, REALS, INDEX, INDEX)
+def step_block(program: Pointer, block: Pointer, steps: int, paths: int) -> None:
+    """Step a block of any width, copying its columns through a compact buffer."""
+    lags = program[L.LAGS]
+    width = STRIP if program[L.STRIP_STEP] else 1
+    longest = 4 * lags + _LEAST_STEPS
+    longest = steps if steps < longest else longest
+    handle, work = borrow((program[L.SIGNALS] + lags + longest) * width)
+    if not handle:
+        spoil(at(block, lags * paths), steps * paths)
+        return
+    strip = at(work, program[L.SIGNALS] * width)
+    for first in range(0, paths, width):
+        columns = paths - first if paths - first < width else width
+        t = 0
+        while t < steps:
+            count = steps - t if steps - t < longest else longest
+            corner = at(block, t * paths + first)
+            if columns < width:
+                clear(strip, (lags + count) * width)
+            _copy(corner, paths, strip, width, lags + count, columns)
+            if width == STRIP:
+                call(program[L.STRIP_STEP], (program, strip, count, work))
+            else:
+                call(program[L.PATH], (program, strip, count, 1))
+            _copy(at(strip, lags * width), width, at(corner, lags * paths), paths, count, columns)
+            t += count
+    give_back(handle)
+
+
+@traced
+def zero_if_finite(strip: Memory, rows: Lanes, columns: Lanes) -> Lanes:
+    """Return 0 if the first columns of a strip are finite, and NaN if not."""
+    zeros = rows.constants([0.0] * STRIP)
+    total = Variable(zeros)
+    for row in loop(0, rows):
+        total.add_product((strip + row * STRIP).load(STRIP), zeros)
+    return where(rows.constants(list(range(STRIP))) < columns, total.get(), 0.0).folded(1)[0]
+
+
+@traced
+def transpose(
+    source: Memory, source_width: Lanes, rows: Lanes, columns: Lanes, to: Memory, width: Lanes
+) -> None:
+    """Copy the columns of one array into the rows of another."""
+    for column in loop(0, columns):
+        for row in loop(0, rows):
+            (to + column * width + row).store(source[row * source_width + column])

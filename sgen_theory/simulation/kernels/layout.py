@@ -1,0 +1,117 @@
+"""The layout of a program: one int64 array of records, followed by the tables they point to.
+
+A *place* is an offset into the program. A *slot* is an offset into the floats that a run works in.
+Records list their fields in the order below.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .lanes import LANES
+
+# The number of paths that are stepped together. At N = 100 their windows fit the first cache.
+STRIP = 32
+# The perceptron's loop holds this many lags in registers. They are never part of a dot product,
+# since a vector read of values that were just written singly has to wait for them.
+RECENT = 4
+
+# The header, at place 0.
+LAGS = 0
+PATH = 1  # the address of the routine for one path
+BLOCK = 2  # ... for a block of paths
+NEAR = 3  # ... for the steps of one path between two visits to the stages
+STRIP_STEP = 4  # ... for a strip; 0 if paths are faster one by one
+MAP_COUNT = 5
+MAPS = 6  # the place of the maps for one path
+STRIP_MAPS = 7  # ... for a strip, where each slot is STRIP floats
+STAGE_COUNT = 8
+STAGES = 9
+PERIOD = 10  # the shortest of the stages' blocks
+HORIZON = 11  # the longest of them, which is the length of a row of far sums
+RESULT = 12  # the slot of the last layer's output; slot 0 holds zero
+LINEAR = 13  # the slot of the shortcut's output
+SIGNALS = 14  # the number of slots for the maps' outputs
+FAR_START = 15  # the first slot of the far sums, which come last
+WORK = 16  # the number of slots in all
+SCALAR = 17  # the address of the perceptron's activation
+RECENT_WEIGHTS = 18  # the place of its weights for the lags 1..RECENT
+HEADER_SIZE = 19
+
+# A map, F(scale (weights . inputs) + bias), is a layer or the shortcut. Its sums have three parts:
+# listed inputs, each multiplied into all units at once; a span of inputs, by one dot product for
+# each unit; and far sums, which the stages have prepared.
+UNITS = 0
+WIDTH = 1  # the units with their padding
+INPUT = 2  # a slot, or -1 for the window, where lag j is at index -j
+OUTPUT = 3
+FUNCTION = 4  # the address of the activation; 0 for the identity
+SCALE = 5
+BIAS = 6
+COUNT = 7
+LISTED = 8  # the place of the COUNT indices
+LISTED_WEIGHTS = 9  # COUNT rows of WIDTH
+SPAN = 10  # a multiple of LANES
+SPAN_START = 11
+SPAN_WEIGHTS = 12  # UNITS rows of SPAN
+FAR = 13  # the slot of UNITS rows of HORIZON; 0 for none
+MAP_SIZE = 14
+
+# A stage adds the part of the next LENGTH sums that comes from lags beyond LENGTH.
+ROUTINE = 0
+LENGTH = 1
+ROWS = 2
+TARGET = 3  # the slot of its far sums
+STATE = 4  # the slot of what it keeps between blocks
+TERMS = 5  # partitions of the weights, or Fourier components
+COEFFICIENTS = 6
+TABLE = 7
+REACH = 8  # the largest lag
+STAGE_SIZE = 9
+
+
+def padded(count: int, multiple: int = LANES) -> int:
+    """Round a count up to a multiple."""
+    return -(-count // multiple) * multiple
+
+
+def aligned(count: int, dtype: Any = np.float64) -> NDArray[Any]:
+    """Return zeros that start on a cache line; a vector across two lines costs two reads."""
+    spare = np.zeros(count + LANES, dtype)
+    start = -spare.__array_interface__["data"][0] // 8 % LANES
+    return spare[start : start + count]
+
+
+class Builder:
+    """Collects a program's tables, and hands out places and slots."""
+
+    def __init__(self) -> None:
+        self._tables: list[tuple[int, NDArray[np.int64]]] = []
+        self._size = padded(HEADER_SIZE)
+        self.slots = LANES
+
+    def place(self, table: Any) -> int:
+        """Add an array of floats or integers, and return its place."""
+        values = np.ravel(table)
+        words = values.view(np.int64) if values.dtype == np.float64 else values
+        self._tables.append((self._size, words))
+        self._size += padded(len(words))
+        return self._tables[-1][0]
+
+    def records(self, records: list[dict[int, int]], size: int) -> int:
+        """Add records of one size, and return the place of the first. A missing field is 0."""
+        return self.place([[record.get(field, 0) for field in range(size)] for record in records])
+
+    def reserve(self, count: int) -> int:
+        """Return the first of some new slots."""
+        self.slots += padded(count)
+        return self.slots - padded(count)
+
+    def program(self, header: dict[int, int]) -> NDArray[np.int64]:
+        """Return the finished program."""
+        program = aligned(self._size, np.int64)
+        program[:HEADER_SIZE] = [header.get(field, 0) for field in range(HEADER_SIZE)]
+        for place, words in self._tables:
+            program[place : place + len(words)] = words
+        return program

@@ -1,0 +1,54 @@
+"""Working memory for routines, which cannot raise ``MemoryError``."""
+
+import math
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from .calls import INDEX, REALS
+from .lanes import Lanes, Memory, loop, traced
+
+_BYTES, _WORD = ir.IntType(8).as_pointer(), ir.IntType(64)
+_LINE = 64
+
+
+def _call(builder: Any, name: str, result: Any, argument: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [argument])
+
+
+@intrinsic
+def borrow(_: Any, count: Any) -> Any:
+    """Return a handle, 0 if memory is short, and a pointer to floats that start on a cache line."""
+    result = types.Tuple((INDEX, REALS))
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        size = Lanes(builder, values[0]) * 8 + _LINE
+        handle = size.new(builder.ptrtoint(_call(builder, "malloc", _BYTES, size.value), _WORD))
+        start = builder.inttoptr(((handle + _LINE) & -_LINE).value, ir.DoubleType().as_pointer())
+        return context.make_tuple(builder, result, [handle.value, start])
+
+    return result(INDEX), generate
+
+
+@traced
+def give_back(handle: Lanes) -> None:
+    """Free what ``borrow`` returned."""
+    _call(handle.builder, "free", ir.VoidType(), handle.builder.inttoptr(handle.value, _BYTES))
+
+
+@traced
+def clear(start: Memory, count: Lanes) -> None:
+    """Set floats to zero."""
+    for i in loop(0, count):
+        (start + i).store(count.constants([0.0]))
+
+
+@traced
+def spoil(start: Memory, count: Lanes) -> None:
+    """Set floats to NaN, so that steps which were not taken cannot pass for a path."""
+    for i in loop(0, count):
+        (start + i).store(count.constants([math.nan]))
