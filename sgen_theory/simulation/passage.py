@@ -65,7 +65,7 @@ def simulate_passage_time(
     *,
     method: str = "auto",
     max_steps: int | None = None,
-    budget: float = 120,
+    budget: float = 100,
     update: str = "sequential",
     workers: Workers = None,
     client: Any = None,
@@ -156,7 +156,7 @@ def _measure(
     if method == "direct" or cap < math.inf or cheap:
         return direct(course, effort, rtol, cap, trial_seconds), "direct", []
     try:
-        routes = Routes(course, event, ends.others(course.event.ignores_sign), effort)
+        routes = Routes(course, event, ends, effort)
         trial_seconds = trial_seconds or routes.steps * course.step_seconds
         # Waiting assumes less than splitting does, so it is preferred at up to twice the cost.
         worthwhile = min(max(2 * routes.seconds(rtol), CHEAP_SECONDS), effort.left / 2)

@@ -75,8 +75,12 @@ class Modes:
         (first, p1), (second, p2) = _own_line(start, target), _own_line(target, start)
         if min(p1, p2) <= 1e-12 * max(p1, p2):
             return None
-        waves = np.exp(1j * np.outer(np.arange(update.size), [first, second]))
-        filters = (_ramp(update)[:, None] * waves / np.sqrt([p1, p2])).view(float)
+        # A weighted fit of both waves at once keeps each one out of the other's amplitude.
+        waves = np.exp(1j * np.outer(np.arange(update.size), [first, second])).view(float)
+        roots = np.sqrt(_ramp(update))[:, None]
+        filters = roots * np.linalg.pinv(roots * waves, 1e-6).T
+        for end, columns in ((start, filters[:, :2]), (target, filters[:, 2:])):
+            columns /= np.linalg.norm(end.states @ columns, axis=1).mean() or 1.0
         modes = cls((first, second), (p1, p2), filters)
         for end, expected in ((start, -2), (target, 0)):
             misses = np.abs(at_states(modes.margin, end.states) - expected)

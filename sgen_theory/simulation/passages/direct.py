@@ -69,7 +69,7 @@ def _walk(course: Course, steps: int, task: tuple[FloatArray, Any]) -> tuple[Any
 
 def trials_for(rtol: float) -> int:
     """Return the trials that give this error if the times are exponential."""
-    return max(FEWEST_TRIALS, math.ceil(1.1 / rtol**2))
+    return max(2 * FEWEST_TRIALS, math.ceil(1.1 / rtol**2))
 
 
 def direct(

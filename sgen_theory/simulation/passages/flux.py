@@ -15,23 +15,29 @@ from ...core.arrays import FloatArray
 from .walk import FEW_STRAYS, Course, Stopover, TooFar, Unsplittable, Walker
 
 PILOT_PATHS = 128
+# Looks at the levels in each relaxation time.
+STRIDES = 10
 LEVEL_CHANCE = 0.3
 MOST_LEVELS = 120
+# How many paths with shared ancestors are worth one independent path, roughly.
+CORRELATION = 2.5
 # In relaxation times: the basin run's burn-in and length, and the longest that a path may linger.
-BURN_IN, BASIN_RUN, LINGER = 5, 15, 300
+BURN_IN, BASIN_RUN, LINGER = 3, 10, 300
 
 
 @dataclass(frozen=True, eq=False)
 class ForwardFlux:
     """A plan from a pilot run. A path at or below ``floor`` is back; the last level is the event.
 
-    ``seconds`` and ``variance`` are the cost and the relative variance of one path a level.
+    ``seconds`` and ``variance`` are the cost and the relative variance of one path a level. Each
+    climb multiplies the number of paths by its entry in ``sizes``, so that dear ones get fewer.
     """
 
     course: Course
     stride: int
     floor: float
     levels: tuple[float, ...]
+    sizes: tuple[float, ...] = ()
     steps: float = math.nan
     seconds: float = math.nan
     variance: float = math.nan
@@ -47,14 +53,14 @@ class ForwardFlux:
     def pilot(cls, walker: Walker) -> "ForwardFlux":
         """Place each level where about ``LEVEL_CHANCE`` of the paths from the last one get to."""
         course = walker.course
-        plan = cls(course, max(1, round(course.basins.relaxation / 8)), math.inf, (math.inf,))
+        plan = cls(course, max(1, round(course.basins.relaxation / STRIDES)), math.inf, (math.inf,))
         states = walker.starts(PILOT_PATHS)
         plan._settle(walker, states)
         floor, first = np.quantile(course.event.coordinate.progress(states), [0.4, 0.85])
         plan = cls(course, plan.stride, float(floor), (float(first),))
         before = walker.seconds
         states, places, time, chance = plan._excursions(walker, PILOT_PATHS)
-        seconds, variance, strays = walker.seconds - before, 1.0, []
+        first_cost, costs, spreads, strays = walker.seconds - before, [], [], []
         while plan.levels[-1] < math.inf:
             if not len(states):
                 raise TooFar("no path gets any nearer to the target")
@@ -74,22 +80,26 @@ class ForwardFlux:
             )
             share = max(float(weights.sum()), 1.0) / PILOT_PATHS
             time, chance = time + chance * wait, chance * share
-            seconds, variance = seconds + walker.seconds - before, variance + 2.5 * (1 / share - 1)
+            costs.append(walker.seconds - before + 1e-9)
+            spreads.append(CORRELATION * max(1 / share - 1, 0.3))
         if np.concatenate(strays).mean() > FEW_STRAYS:
             raise Stopover(float(np.concatenate(strays).mean()))
-        figures = time / chance, seconds / PILOT_PATHS, max(variance, 1.0)
-        return cls(course, plan.stride, plan.floor, plan.levels, *figures)
+        sizes = np.clip(np.sqrt(np.median(costs) / np.array(costs)), 0.25, 2)
+        seconds = float(first_cost / 2 + sizes @ costs) / PILOT_PATHS
+        figures = time / chance, seconds, float(2 + np.sum(spreads / sizes))
+        return cls(course, plan.stride, plan.floor, plan.levels, tuple(sizes), *figures)
 
     def replica(self, walker: Walker, paths: int) -> tuple[float, float]:
         """Return unbiased estimates of some time and of the passages made in it."""
         states, places, time, passages = self._excursions(walker, paths)
         weights = np.ones(len(states))
-        for index in range(1, len(self.levels)):
+        for index, size in enumerate(self.sizes, start=1):
             if not len(states):
                 break
-            states, places = _resample(walker, states, places, weights, paths)
+            count = math.ceil(size * paths)
+            states, places = _resample(walker, states, places, weights, count)
             states, places, weights, wait = self._climb(walker, states, places, index)
-            time, passages = time + passages * wait, passages * weights.sum() / paths
+            time, passages = time + passages * wait, passages * weights.sum() / count
         return time, float(passages)
 
     def _strides(self, relaxations: float) -> int:
@@ -110,12 +120,12 @@ class ForwardFlux:
         self, walker: Walker, paths: int
     ) -> tuple[FloatArray, FloatArray, float, float]:
         """Return the states at first crossings, their progress, the time waited, and how many."""
-        states = walker.starts(max(32, paths // 128 * 32))
+        states = walker.starts(max(32, paths // 512 * 32))
         self._settle(walker, states)
         waiting = np.ones(len(states), bool)
         crossed, reached, time = [], [], 0.0
         # Until a path has been back once, nobody knows whether it is waiting; that time is unused.
-        for done in range(-self._strides(3), self._strides(BASIN_RUN)):
+        for done in range(-self._strides(2), self._strides(BASIN_RUN)):
             places, steps = self._move(walker, states)
             crossing = waiting & (places >= self.levels[0])
             if done >= 0:

@@ -12,10 +12,10 @@ import numpy as np
 from ...core.arrays import FloatArray
 from ...core.errors import SgenError
 from .basins import Basins
+from .choice import Attractors
 from .coordinates import Modes
 from .direct import lower_limit
 from .effort import Effort, Estimate
-from .ends import End
 from .events import define_event
 from .splitting import Plan, plan_splitting, split, splitting_seconds
 from .walk import Course, Stopover, TooFar, Unsplittable
@@ -28,38 +28,47 @@ SLIGHT = 0.05
 TARGET, START = 0, 1
 
 
+def _pilot(hop: Course, effort: Effort, horizon: float) -> Plan | Unsplittable:
+    """Return a hop's plan, or the reason why it may be left out of the chain."""
+    try:
+        return plan_splitting(hop, effort, horizon)
+    except TooFar as reason:
+        return reason
+    except Stopover as reason:
+        # Paths that all cross another basin belong to the hops into and out of it. A ratio of
+        # two amplitudes, though, can lead paths through a third mode that they would have avoided.
+        if reason.share < 0.5 or isinstance(hop.event.coordinate, Modes):
+            raise
+        return reason
+
+
 class Routes:
     """The plans of all hops that matter, keyed by (from, to), after their pilot runs."""
 
-    def __init__(self, course: Course, event: str, others: list[End], effort: Effort) -> None:
+    def __init__(self, course: Course, event: str, attractors: Attractors, effort: Effort) -> None:
+        # The main hop comes first: if the budget fails it, no other attractor need be sought.
+        main = _pilot(course, effort, math.inf)
+        others = attractors.others(course.event.ignores_sign)
+        if isinstance(main, Unsplittable) and not others:
+            raise main
         if len(others) > MOST_OTHERS:
-            raise Unsplittable(
-                f"there are more than {MOST_OTHERS} other attractors to pass through"
-            )
+            raise Unsplittable(f"there are more than {MOST_OTHERS} other attractors to visit")
         self.ends = [course.basins.target, course.basins.start, *others]
-        self.plans: dict[tuple[int, int], Plan] = {}
         self.copies = np.ones((len(self.ends), len(self.ends)))
+        self.plans: dict[tuple[int, int], Plan] = {}
         reached, horizon = [START], math.inf
+        if not isinstance(main, Unsplittable):
+            self.plans[START, TARGET], horizon = main, NEGLIGIBLE * main.steps
         for here in reached:
             for there in range(len(self.ends)):
-                if there == here:
+                if there == here or (here, there) == (START, TARGET):
                     continue
                 hop = self._course(course, event, here, there)
-                try:
-                    plan = plan_splitting(hop, effort, horizon if here == START else math.inf)
-                except (TooFar, Stopover) as reason:
-                    # Paths that all cross another basin belong to the hops into and out of it.
-                    partly = isinstance(reason, Stopover) and (
-                        reason.share < 0.5 or isinstance(hop.event.coordinate, Modes)
-                    )
-                    if partly or not others:
-                        raise
-                    continue
-                self.plans[here, there] = plan
-                if (here, there) == (START, TARGET):
-                    horizon = NEGLIGIBLE * plan.steps
-                if there not in (*reached, TARGET):
-                    reached.append(there)
+                plan = _pilot(hop, effort, horizon if here == START else math.inf)
+                if not isinstance(plan, Unsplittable):
+                    self.plans[here, there] = plan
+                    if there not in (*reached, TARGET):
+                        reached.append(there)
         self.times = np.full_like(self.copies, math.inf)
         for key, plan in self.plans.items():
             self.times[key] = plan.steps
@@ -94,8 +103,6 @@ class Routes:
         return Estimate(steps, error, lower_limit(steps, error), replicas)
 
     def _course(self, main: Course, event: str, here: int, there: int) -> Course:
-        if (here, there) == (START, TARGET):
-            return main
         try:
             basins = Basins(main.basins.update, self.ends[here], self.ends[there])
         except SgenError:

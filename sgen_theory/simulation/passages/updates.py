@@ -32,10 +32,10 @@ class Sequential:
         self.model, self.size = model, model.lags
         self.memory = model.lags
         rows = [row for layer in model.stack for row in layer.weights]
-        work = sum(30 * len(r.components) if isinstance(r, Fourier) else r.size for r in rows)
-        work += 0 if model.shortcut is None else model.lags
+        work = sum(min(row.size, 800 if isinstance(row, Fourier) else 3000) for row in rows)
+        work += 0 if model.shortcut is None else min(model.lags, 3000)
         # A nominal time, so that a budget buys the same work on every machine.
-        self.step_seconds = 1e-9 * (10 + len(rows) + 0.03 * work)
+        self.step_seconds = 1e-9 * (8 + len(rows) + 0.02 * work)
 
     def state(self, history: Any) -> FloatArray:
         """Return a user's history as a state."""

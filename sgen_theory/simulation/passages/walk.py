@@ -76,7 +76,7 @@ class Walker:
         hits = np.zeros(len(states), np.int64)
         values = BLOCK_VALUES // update.draws
         span = min(steps, max(values // min(len(states), 2 * LANES), 2 * update.memory))
-        width = max(values // span // LANES * LANES, min(LANES, 2**21 // update.size))
+        width = max(values // (span + update.memory) // LANES, 1) * LANES
         for first in range(0, len(states), width):
             live = np.arange(first, min(first + width, len(states)))
             done, here = 0, states[first : first + width]
