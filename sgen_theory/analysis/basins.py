@@ -84,7 +84,8 @@ def spread_starts(model: Model, span: tuple[float, float], count: int, seed: int
                 starts[row] = model.history[end - lags : end]
     # A transform's inverse is 0 or infinite past the edge of its domain, where no data can be.
     if model.transform is not None and not model.transform.signed:
-        starts = starts[(np.isfinite(starts) & (starts > 0)).all(axis=1)]
+        usable = np.isfinite(starts) & ((starts > 0) | bool(model.transform.power > 0))
+        starts = starts[usable.all(axis=1)]
     return starts
 
 

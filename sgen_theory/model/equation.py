@@ -11,7 +11,7 @@ from .weights import Fourier
 if TYPE_CHECKING:
     from .network import Model
 
-_MOST_WEIGHTS_WRITTEN_OUT = 12
+_MOST_WEIGHTS_WRITTEN_OUT = 9
 
 
 def _rounded(formula: sympy.Expr) -> sympy.Expr:
@@ -41,7 +41,10 @@ def latex_equation(model: "Model") -> str:
     layers = [layer for layer in model.layers if isinstance(layer, Layer)]
     right = _written_out(model, layers) if len(layers) == len(model.layers) else None
     noise = "" if model.noise is None else r" + \varepsilon_t"
-    return f"x_t = {right or _in_matrices(model)}{noise}"
+    if right is not None:
+        return f"x_t = {right}{noise}"
+    window = rf"\mathbf{{x}} = (x_{{t-1}}, \dots, x_{{t-{sympy.latex(model.order)}}})"
+    return rf"x_t = {_in_matrices(model)}{noise}, \quad {window}"
 
 
 def _written_out(model: "Model", layers: list[Layer]) -> str | None:
@@ -85,8 +88,10 @@ def _in_matrices(model: "Model") -> str:
         else:
             formula = rf"\|{formula} - \mathbf{{m}}_i\|^2 / w_i^2"
         name = layer.activation.name.replace("_", " ")
-        formula = ("" if name == "identity" else rf"\mathrm{{{name}}}") + rf"\left({formula}\right)"
+        if name != "identity":
+            formula = rf"\mathrm{{{name}}}\left({formula}\right)"
+        elif index < len(model.layers):
+            formula = rf"\left({formula}\right)"
     terms = [formula] if model.layers else []
     terms += [] if model.shortcut is None else [r"\mathbf{c} \cdot \mathbf{x}"]
-    window = rf"\mathbf{{x}} = (x_{{t-1}}, \dots, x_{{t-{sympy.latex(model.order)}}})"
-    return rf"g({window}) = {' + '.join(terms)}"
+    return " + ".join(terms)

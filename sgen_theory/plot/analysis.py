@@ -82,7 +82,7 @@ def report_figures(analysis: Analysis) -> Iterator[tuple[str, bytes]]:
     yield "Delay embedding: each value against the one before.", _png(_embedding, analysis)
     settled = run.minimum is not None and run.kind != "fixed_point"
     shown = run.tail if settled else continuation(analysis).path
-    if shown is not None and len(shown) >= 16 and np.isfinite(shown).all() and np.ptp(shown) > 0:
+    if run.kind != "diverges" and shown is not None and len(shown) >= 16 and np.ptp(shown) > 0:
         options = (8, "hann") if run.kind == "chaotic" else (1, "smooth" if settled else "hann")
         subject = "the long run" if settled else "the forecasts above"
         yield f"Power spectrum of {subject}.", _png(drawing, power_spectrum(shown, *options))
@@ -95,7 +95,8 @@ def report_figures(analysis: Analysis) -> Iterator[tuple[str, bytes]]:
     if model.stack and model.stack[0].matrix.any():
         scan = gain_scan(model, analysis.bifurcations, analysis.seed)
         caption = "Bifurcation diagram: where the same history leads at other gains."
-        yield caption, _png(drawing, scan, within=analysis.start_range)
+        if not np.isnan(scan.values).all():
+            yield caption, _png(drawing, scan, within=analysis.start_range)
 
 
 def _png(draw: Any, result: Any, **options: Any) -> bytes:
