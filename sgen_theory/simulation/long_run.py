@@ -16,11 +16,12 @@ from ..measure.oscillation import Windowed
 from ..model.network import Model, checked_model
 from .engine import starting_window
 from .outcomes.chaos import chaotic
-from .outcomes.cycles import follow_drift, repeating
+from .outcomes.cycles import repeating
+from .outcomes.drift import follow_drift
 from .outcomes.escape import HUGE, escaping, overflowing
 from .outcomes.rest import at_rest
 from .outcomes.result import LongRun
-from .outcomes.stage import SHOWN_EXPONENTS, Stage, shortest_stage
+from .outcomes.stage import Stage, shortest_stage
 from .outcomes.tori import winding
 
 __all__ = ["LongRun", "long_run"]
@@ -67,38 +68,30 @@ def long_run(
             steps = min(4 * steps, max(LONGEST_STAGE, steps), max_steps - done)
             last = steps < stage.steps
             found = at_rest(stage, last) or repeating(stage)
-            if found is None:
-                drift = follow_drift(stage)
-                if drift is None:
-                    found = winding(stage)
-                elif drift.outcome == "circles":
-                    found = _slow_circle(stage, drift.period)
-                elif drift.outcome == "locks" and not last:
-                    window, skipped, steps = drift.window, skipped + drift.steps, stage.steps
+            drift = None if found else follow_drift(stage)
+            if drift is None:
+                found = found or winding(stage)
+            elif drift.locked is not None and not last:
+                window, skipped, steps = drift.locked, skipped + drift.steps, stage.steps
+            else:
+                found = drift.verdict
             if found is None and (last or done >= max(PATIENCE, 20 * shortest_stage(model))):
                 found = escaping(stage) or chaotic(stage)
             if found is None and last:
-                found = LongRun(
-                    "undecided",
-                    f"after {done:,} steps the path has not settled on a point, a cycle or a "
-                    "torus, and is not clearly chaotic or diverging; raise max_steps",
-                )
+                found = _undecided(done, drift.period if drift else None)
             if found is not None:
                 return _described(found, model, np.concatenate(pieces), skipped, len(stage.end))
 
 
-def _slow_circle(stage: Stage, period: int) -> LongRun:
-    exponents, errors = stage.exponents(SHOWN_EXPONENTS, 4 * shortest_stage(stage.model))
-    # Along a circle the exponent is zero; what one part of it shows is an error.
-    errors[0], exponents[0] = errors[0] + abs(exponents[0]), 0.0
-    return LongRun(
-        "quasi_periodic",
-        f"the path nearly repeats every {period} steps, but its phase slips without locking",
-        dimension=1,
-        frequencies=np.array([Windowed(stage.end).strongest()]),
-        exponents=exponents,
-        errors=errors,
-    )
+def _undecided(steps: int, near_period: int | None) -> LongRun:
+    if near_period is None:
+        doubt = (
+            "has not settled on a point, a cycle or a torus, and is not clearly chaotic or "
+            "diverging; raise max_steps"
+        )
+    else:
+        doubt = f"nearly repeats every {near_period} steps, but drifts too slowly to tell where to"
+    return LongRun("undecided", f"after {steps:,} steps the path {doubt}")
 
 
 def _described(

@@ -1,6 +1,6 @@
 """Even activations about their non-zero fixed point (Priel & Kanter, section 3.2).
 
-An even F has no slope at 0, but a perceptron rests where ``u = beta G(0) F(u)``, with G the weights'
+An even F has no slope at 0, but a perceptron rests where ``u = beta G(0) F(u)``, with G its
 transfer function. There it has the slope F'(u), and a multiplier exp(i w) once
 ``beta F'(u) G(w) = 1``. ``onset`` and ``normal_form`` evaluate this for any network.
 """

@@ -1,5 +1,7 @@
 """Does the path cover a circle or a torus?"""
 
+import math
+
 import numpy as np
 
 from ...measure.frequencies import STEADY, is_steady, relate, spectral_lines
@@ -30,6 +32,8 @@ def winding(stage: Stage) -> LongRun | None:
     lines = spectral_lines(windowed)
     found = relate(windowed, lines, _MOST_FREQUENCIES, steady)
     if len(found.frequencies) == 0 and not stage.is_linear:
+        return None
+    if not stage.is_linear and any(_lingers(stage, turn) for turn in found.frequencies):
         return None
     count = min(len(found.frequencies) + 2, model.lags)
     watched = stage.steps
@@ -65,3 +69,10 @@ def winding(stage: Stage) -> LongRun | None:
         exponents=exponents,
         errors=errors,
     )
+
+
+def _lingers(stage: Stage, frequency: float) -> bool:
+    """Say whether a phase has yet to slip past a few locked positions of some short cycle."""
+    periods = np.append(np.arange(1, 65), 2 * stage.model.lags)
+    turns = periods * frequency / (2 * math.pi)
+    return bool((np.abs(turns - np.round(turns)) * len(stage.end) < 2).any())
