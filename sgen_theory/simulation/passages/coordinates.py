@@ -67,7 +67,7 @@ class Modes:
     filters: FloatArray
     offset: float = 1.0
     boundary: tuple[FloatArray, FloatArray] | None = None
-    seconds = 2e-9
+    seconds = 1.5e-9
 
     @classmethod
     def between(cls, update: Update, start: End, target: End) -> "Modes | None":
@@ -151,7 +151,7 @@ class Nearness:
         squares, nearest = np.zeros(shape), np.zeros(shape, np.int64)
         for k, cloud in enumerate(self.clouds):
             # A copy is writable even after a trip to a Dask worker, so one signature serves.
-            nearest_squares(block, cloud.copy(), squares[k], nearest[k])
+            nearest_squares(block, cloud.copy(), squares[k].ravel(), nearest[k].ravel())
         return np.asarray((squares[0] - squares[1]) * self.inverse_gaps[nearest[0], nearest[1]] - 1)
 
     def progress(self, states: FloatArray) -> FloatArray:

@@ -1,4 +1,4 @@
-"""What is tested at every step. A block holds one path in each column, oldest value first."""
+"""What is drawn and tested at every step. A block holds one path in each column, oldest value first."""
 
 import math
 
@@ -7,6 +7,9 @@ from numpy.typing import NDArray
 
 from ...core.arrays import FloatArray
 from ...core.jit import kernel
+from ..kernels.calls import call, pointer
+
+_TILE = 512
 
 
 @kernel()
@@ -38,22 +41,29 @@ def sliding_fourier(
 def nearest_squares(
     block: FloatArray, points: FloatArray, squares: FloatArray, nearest: NDArray[np.int64]
 ) -> None:
-    """Write each window's squared distance from the nearest of some points, and which it is."""
-    paths = block.shape[1]
-    total = np.empty(paths)
-    for t in range(squares.shape[0]):
-        best, which = squares[t], nearest[t]
+    """Write, flat, each window's squared distance from the nearest point, and which that is."""
+    paths, values = block.shape[1], block.reshape(-1)
+    totals = np.empty(_TILE)
+    # In the flat block, a window's values lie ``paths`` apart, so loops run over steps as well.
+    for first in range(0, len(squares), _TILE):
+        best, which = squares[first : first + _TILE], nearest[first : first + _TILE]
         for k in range(points.shape[0]):
-            for p in range(paths):
-                total[p] = 0.0
+            for i in range(len(best)):
+                totals[i] = 0.0
             for j in range(points.shape[1]):
-                row, centre = block[t + j], points[k, j]
-                for p in range(paths):
-                    total[p] += (row[p] - centre) * (row[p] - centre)
-            for p in range(paths):
-                closer = (total[p] < best[p]) | (k == 0)
-                which[p] = k if closer else which[p]
-                best[p] = total[p] if closer else best[p]
+                row, centre = values[first + j * paths :], points[k, j]
+                for i in range(len(best)):
+                    totals[i] += (row[i] - centre) * (row[i] - centre)
+            for i in range(len(best)):
+                closer = (totals[i] < best[i]) | (k == 0)
+                which[i] = k if closer else which[i]
+                best[i] = totals[i] if closer else best[i]
+
+
+@kernel()
+def draw(address: int, state: NDArray[np.int64], out: FloatArray, scale: float) -> None:
+    """Fill an array by one of the engine's vectorised generators."""
+    call(address, (pointer(state), pointer(out), len(out), scale))
 
 
 @kernel()

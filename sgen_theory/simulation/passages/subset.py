@@ -26,6 +26,7 @@ CHAIN = 16
 MOST_LEVELS = 100
 LONGER_LEADS = 4
 ACCEPTANCE = 0.35
+NORMAL_SECONDS = 8e-9
 # How many linked paths are worth one independent path, roughly.
 CORRELATION = 8
 
@@ -168,6 +169,7 @@ class Subsets:
     def _run(
         self, walker: Walker, starts: FloatArray, normals: FloatArray
     ) -> tuple[FloatArray, NDArray[np.int64], FloatArray]:
+        walker.charge(NORMAL_SECONDS * normals.size)
         kicks = from_normals(self.course.noise, normals)
         return walker.run(starts, self.length, lambda out: np.copyto(out, kicks.T))
 

@@ -35,7 +35,7 @@ class Sequential:
         work = sum(min(row.size, 800 if isinstance(row, Fourier) else 3000) for row in rows)
         work += 0 if model.shortcut is None else min(model.lags, 3000)
         # A nominal time, so that a budget buys the same work on every machine.
-        self.step_seconds = 1e-9 * (8 + len(rows) + 0.02 * work)
+        self.step_seconds = 1e-9 * (3 + len(rows) + 0.02 * work)
 
     def state(self, history: Any) -> FloatArray:
         """Return a user's history as a state."""

@@ -1,17 +1,18 @@
 """Noisy paths that are tested for the event at every step, and the work that they cost."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import FloatArray, Seed, generator
 from ...core.errors import SgenError
-from ...model.noise import Noise
+from ...model.noise import Gaussian, Noise
+from ..kernels import draws, lanes
 from .basins import ELSEWHERE, TARGET, Basins
 from .events import Event
-from .kernels import first_crossings
+from .kernels import draw, first_crossings
 from .updates import Fill
 
 # Values in one block: few enough to stay in the cache, enough to hide Python's share.
@@ -46,6 +47,10 @@ class Course:
     event: Event
     noise: Noise
 
+    @cached_property
+    def sigma(self) -> float:
+        return self.noise.std
+
     @property
     def step_seconds(self) -> float:
         """The nominal time of one step of one path."""
@@ -72,7 +77,7 @@ class Walker:
 
         The state of a path that has passed means nothing.
         """
-        update, fill = self.update, partial(self.course.noise.fill, self.rng)
+        update = self.update
         hits = np.zeros(len(states), np.int64)
         values = BLOCK_VALUES // update.draws
         span = min(steps, max(values // min(len(states), 2 * LANES), 2 * update.memory))
@@ -82,7 +87,7 @@ class Walker:
             done, here = 0, states[first : first + width]
             while done < steps and live.size:
                 count = min(steps - done, max(span, values // len(live)))
-                run, found, _ = self.run(here, count, fill)
+                run, found, _ = self.run(here, count, self._fill)
                 here = update.last(run)
                 if found.any():
                     hits[live] = np.where(found > 0, done + found, 0)
@@ -96,9 +101,7 @@ class Walker:
     ) -> tuple[FloatArray, NDArray[np.int64], FloatArray]:
         """Return one block's run, the step of each passage or 0, and the margins at every step."""
         course, update = self.course, self.update
-        self._charge(
-            CALL_SECONDS + len(states) * (steps * course.step_seconds + 3e-9 * update.size)
-        )
+        self.charge(CALL_SECONDS + len(states) * (steps * course.step_seconds + 3e-9 * update.size))
         run = update.run(states, steps, fill)
         with np.errstate(over="ignore", invalid="ignore"):
             margins = update.along(course.event.coordinate.margin, run)
@@ -122,6 +125,18 @@ class Walker:
                 f"{levels} levels, worth about {steps:.0e} steps, fall short of the target"
             )
 
+    @cached_property
+    def _generators(self) -> NDArray[np.int64]:
+        return np.asarray(self.rng.bit_generator.random_raw(draws.STATE_SIZE)).view(np.int64)
+
+    def _fill(self, out: FloatArray) -> None:
+        noise, rest = self.course.noise, out.reshape(-1)
+        if type(noise) is Gaussian:  # NumPy's normal numbers would cost as much as all the rest
+            bulk, rest = np.split(rest, [len(rest) - len(rest) % (2 * lanes.LANES)])
+            draw(draws.gaussian.address, self._generators, bulk, self.course.sigma)
+        if len(rest):
+            noise.fill(self.rng, rest)
+
     def _confirmed(self, run: FloatArray, margins: FloatArray) -> NDArray[np.int64]:
         """Try each path's candidates in order, ever more at once, until one is confirmed."""
         open_ = margins >= self.course.event.gate
@@ -144,10 +159,11 @@ class Walker:
         fates, steps = basins.fates(states)
         cloud = basins.start.cloud.size + basins.target.cloud.size
         checks = steps / (2 * basins.slowest) * 1e-9 * (100 + 0.5 * cloud + 20 * self.update.size)
-        self._charge(5 * CALL_SECONDS + steps * self.update.step_seconds + checks)
+        self.charge(5 * CALL_SECONDS + steps * self.update.step_seconds + checks)
         return fates
 
-    def _charge(self, seconds: float) -> None:
+    def charge(self, seconds: float) -> None:
+        """Count some work, and stop if that passes the allowance."""
         self.seconds += seconds
         if self.seconds > self.allowance:
             raise Unsplittable("the budget is too small for it")
