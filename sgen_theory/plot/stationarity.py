@@ -41,7 +41,8 @@ def _roots(result: Roots, ax: Axes, **options: Any) -> None:
             style = {"color": COLOURS[colour], "markersize": size, "label": label, **options}
             ax.plot(shown.real, shown.imag, marker, **style)
     if any(counts):
-        ax.legend(loc="center" if not result.inside else "best")
+        # Off the axes, where its markers cannot be taken for roots.
+        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=3, columnspacing=0.5)
     else:
         ax.text(0, 0, "no linear part,\nso no roots", ha="center", va="center")
 

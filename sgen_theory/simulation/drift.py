@@ -16,7 +16,7 @@ from .engine import advance, plan_for
 PATHS = 32
 _DISTANCE = 1e6
 _SHORTEST_WINDOW = 1_000
-_WINDOWS_PER_LAG = 10
+_WINDOWS_PER_LAG = 2
 _CLEAR_CHANGE = 10
 _STANDARD_ERRORS = 4
 
@@ -69,7 +69,7 @@ def simulated_drift(
     """Run 32 noisy paths from each of two distant constant histories, and measure their drift.
 
     ``noise`` defaults to the model's own, or to standard normal noise, and ``start`` to a million
-    times the size of the noise and the history. ``steps`` defaults to 3,000, or 30 for each lag.
+    times the size of the noise and the history. ``steps`` defaults to 3,000, or 6 for each lag.
 
     >>> from sgen_theory import two_layer
     >>> found = simulated_drift(two_layer([[1]], [-0.5], shortcut=[1]))
@@ -92,10 +92,11 @@ def simulated_drift(
         noise.fill(rng, block[model.lags :])
         advance(plan, block)
         sides.append(_fate(block[-2 * window :].reshape(2, window, PATHS), level))
-    fates = {side.fate for side in sides}
-    if "escapes" in fates:
-        return SimulatedDrift("non_stationary", *sides, level)
-    return SimulatedDrift("stationary" if fates == {"returns"} else "undecided", *sides, level)
+    above, below = sides
+    if "escapes" in (above.fate, below.fate):
+        return SimulatedDrift("non_stationary", above, below, level)
+    returns = above.fate == below.fate == "returns"
+    return SimulatedDrift("stationary" if returns else "undecided", above, below, level)
 
 
 def _size(model: Model, noise: Noise, rng: np.random.Generator) -> float:

@@ -36,7 +36,8 @@ def _differences(rng: np.random.Generator) -> Iterator[Claim]:
         model = on_levels(linear([0]), order)
         paths = ensemble(model, 200, 1_000, np.zeros(model.lags), NOISE, rng)
         terms = difference_terms(order).items()
-        square, error = batch_mean(sum(c * np.roll(paths, j, 1)[:, order:] for j, c in terms) ** 2)
+        filtered = np.sum([c * np.roll(paths, j, 1)[:, order:] for j, c in terms], axis=0)
+        square, error = batch_mean(filtered**2)
         yield claim(
             id=f"difference-of-order-{order}",
             where=where,

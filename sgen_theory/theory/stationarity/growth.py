@@ -27,7 +27,7 @@ class Search(NamedTuple):
 def search(ramps: Ramps) -> Search:
     """Run the power method for H from fixed starts, and check the cycles of pieces it ends in."""
     states = generator(0).standard_normal((_STARTS, ramps.lags))
-    states[:2] = [[1.0], [-1.0]] * (1 + 0.01 * states[:2])
+    states[:2] = np.array([[1.0], [-1.0]]) * (1 + 0.01 * states[:2])
     steps = _STEPS + 2 * min(ramps.lags, _MOST_LAGS)
     logs, patterns = np.zeros(_STARTS), []
     for step in range(steps):

@@ -73,8 +73,8 @@ class Ramps:
             rising = (least >= 0).all(axis=1, keepdims=True)
             falling = (most <= 0).all(axis=1, keepdims=True)
             on, off = (rising, falling) if orthant > 0 else (falling, rising)
-            known = orthant != 0
-            low[layer], high[layer] = product_range(least, most, on & known, ~(off & known))
+            switch = np.array([on & bool(orthant), ~(off & bool(orthant))], dtype=np.float64)
+            low[layer], high[layer] = product_range(least, most, *switch)
         least, most = gradients(self.output[None])
         return least[0], most[0]
 

@@ -35,7 +35,7 @@ def rationals(weights: Weights) -> list[fmpq]:
         if not number.is_Rational:
             parts = sympy.expand(number).as_coefficients_dict().items()
             terms = [(sympy.Rational(term.evalf(_STAND_IN_DIGITS)), k) for term, k in parts]
-        total = sum(term * factor for term, factor in terms)
+        total = sympy.Add(*(term * factor for term, factor in terms))
         entries[index] = fmpq(int(total.p), int(total.q))
     return entries
 
