@@ -8,7 +8,7 @@ import numpy as np
 from ...core.arrays import FloatArray, whole_number
 from ...core.errors import SgenError, brief
 from ...core.records import Record
-from .balance import Balance
+from .balance import Balance, phase_shifts
 from .feedback import Feedback
 from .orbit import Orbit
 from .wave import Lost, Wave
@@ -55,7 +55,8 @@ def phase_response(orbit: Orbit) -> tuple[PhaseResponse, ...]:
     wave = wave.replace(loose=loose, turns=np.r_[wave.turns[:free], np.zeros(len(loose))])
     count, responses = len(wave.packed), []
     try:
-        jacobian = Balance(Feedback(orbit.model), wave).jacobian()
+        feedback = Feedback(orbit.model)
+        jacobian = Balance(feedback, wave).jacobian(shifts=phase_shifts(feedback, wave))
         jacobian.accuracy = 1e-10
         rows = [2 * math.pi * jacobian.sensitivity(count + i) for i in range(len(wave.turns))]
     except Lost as failure:

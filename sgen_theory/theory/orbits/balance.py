@@ -46,12 +46,16 @@ class Balance:
         terms = np.abs(output) + np.abs(slopes * rows).sum(axis=0)
         self.round_off = EPSILON * float(terms.mean())
 
-    def jacobian(self, across: FloatArray | None = None) -> Jacobian:
-        """Return the linearised equations. Steps keep the gain, or are normal to ``across``."""
+    def jacobian(self, across: FloatArray | None = None, shifts: Any = None) -> Jacobian:
+        """Return the linearised equations. Steps keep the gain, or are normal to ``across``.
+
+        With ``shifts``, a change of ``turns`` means a steady drift along these directions.
+        """
         wave, kept = self.wave, self.wave.harmonics
+        shifts = wave.shifts if shifts is None else shifts
         changes = [
-            (self._slopes * kept.to_grid(-2j * math.pi * self._moment * turned)).sum(axis=0)
-            for turned in wave.winding.T * wave.coefficients
+            (self._slopes * kept.to_grid(-2 * math.pi * self._moment * shift)).sum(axis=0)
+            for shift in shifts
         ]
         changes.append(self._by_gain.reshape(kept.shape))
         columns = -pack(kept.read(kept.transform(np.array(changes)), kept.modes)).T
@@ -74,6 +78,15 @@ class Balance:
     def omitted(self) -> FloatArray:
         """The size of g_k over the half spectrum, and zero at the modes that are kept."""
         return left_out(self.wave, np.abs(self.spectrum))
+
+
+def phase_shifts(feedback: Feedback, wave: Wave) -> Any:
+    """Return the coefficients of the wave's derivative by each phase that is free or loose."""
+    if not wave.loose:
+        return wave.shifts
+    jacobian, count = Balance(feedback, wave).jacobian(), len(wave.packed)
+    steps = (jacobian.response(count + index)[:count] for index in range(len(wave.turns)))
+    return np.array([wave.harmonics.to_complex(step) for step in steps])
 
 
 def require_room(feedback: Feedback, wave: Wave, most: int = MAX_MODES) -> None:

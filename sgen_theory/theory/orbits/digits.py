@@ -218,7 +218,7 @@ class _Refiner:
             tolerance = 10**-self._level
             finer = resolve(self._feedback, state.wave, tolerance, accuracy=EPSILON).wave
             state = _exactly(finer) if len(finer.packed) > len(state.wave.packed) else state
-        previous = -math.inf
+        previous, stalls = -math.inf, 0
         for _ in range(40 + int(self._accuracy)):
             wave, left = state.wave, self._equations.leftover(*state)
             floor = math.log10(wave.size) - self._level
@@ -236,9 +236,10 @@ class _Refiner:
             settled = error < floor or gained <= previous + 1 or self._level < _FLOAT_LEVEL
             if gained + (3 if gained > 10 else 0) >= self._accuracy and settled:
                 return state
-            if gained <= previous:
+            stalls = stalls + 1 if gained <= previous else 0
+            if stalls > 2:
                 break
-            previous = gained
+            previous = max(previous, gained)
         raise Lost("the refinement stalls")
 
     def _change(self, wave: Wave, step: FloatArray, scale: arb) -> float:
@@ -246,9 +247,9 @@ class _Refiner:
         count, rows = len(wave.packed), wave.harmonics.find(wave.fundamentals)
         radial = (wave.harmonics.to_complex(step[:count])[rows] / wave.coefficients[rows]).real
         first = np.abs(radial).max() + 10 * self._feedback.lags * np.abs(step[count:]).sum()
-        # The other harmonics, and weakly held phases, reach them at second order.
-        second = np.abs(step[:count]).max() / wave.size
-        return min(_digits(scale * float(first)), 2 * _digits(scale * float(second)) - 4)
+        # The other harmonics, and weakly held phases, reach them at second order or by rounding.
+        rest = _digits(scale * float(np.abs(step[:count]).max() / wave.size))
+        return min(_digits(scale * float(first)), 2 * rest - 4, rest + 4)
 
     def _lock(self, state: _State) -> _State:
         """Move each loose tone to the phase at which its detuning vanishes to this precision."""

@@ -7,12 +7,11 @@ is exp(T exponent): exactly for a cycle, and up to the angles' miss for a circle
 
 import math
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from ...core.arrays import ComplexArray, FloatArray, generator
-from .balance import Balance
+from .balance import phase_shifts
 from .feedback import Feedback
 from .tangent import Recurrence
 from .wave import Wave, wrapped
@@ -34,7 +33,7 @@ class Floquet:
             wave, lengths * lags + shortest * (wave.dimension**2 or lengths > 3)
         )
         self._recurrence = Recurrence(feedback.bank, _slopes(feedback, wave, self.steps))
-        self._shifts = wave.series(_shifts(feedback, wave), -lags, self.steps + lags)
+        self._shifts = wave.series(phase_shifts(feedback, wave), -lags, self.steps + lags)
         self._split(1)
         window = self._across(0, generator(0).standard_normal(lags))
         self.exponent, self.error, self._window = -math.inf, 0.0, window.astype(complex)
@@ -146,12 +145,3 @@ def _slopes(feedback: Feedback, wave: Wave, steps: int) -> FloatArray:
     blocks = np.array_split(filtered, 1 + count * feedback.width // 20_000, axis=1)
     slopes = np.hstack([feedback.respond(block, wave.gain)[1] for block in blocks])
     return np.tile(slopes, steps // count)
-
-
-def _shifts(feedback: Feedback, wave: Wave) -> Any:
-    """Return the coefficients of the wave's derivative by each phase that is free or loose."""
-    if not wave.loose:
-        return 1j * wave.winding.T * wave.coefficients
-    jacobian, count = Balance(feedback, wave).jacobian(), len(wave.packed)
-    steps = (jacobian.response(count + index)[:count] for index in range(len(wave.turns)))
-    return np.array([wave.harmonics.to_complex(step) for step in steps])

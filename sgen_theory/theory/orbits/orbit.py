@@ -89,7 +89,8 @@ class Orbit(Plottable):
         return np.asarray(self.model.to_data(values))
 
     def rows(self) -> list[tuple[str, Any]]:
-        shown = [row for row in super().rows() if row[1] != ()]
+        shown = [row for row in super().rows() if row[0] != "route"]
+        shown += [("route", ", ".join(map(repr, self.route)))] if self.route else []
         return [*shown, ("range", (self.minimum, self.maximum)), ("correct digits", self.digits)]
 
     def to_dict(self) -> dict[str, Any]:

@@ -20,7 +20,7 @@ _MOST_ANGLES = 3
 # Relative changes of the gain at which a stable orbit is looked for, past the end of a branch.
 _LEAPS = (0.04, 0.01, 0.1, 0.002)
 _PROBE = 3e-3
-_EFFORT = 15.0
+EFFORT = 15.0
 
 
 class Event(Record):
@@ -57,9 +57,9 @@ class Route:
     """Follows the stable orbit to the gain ``limit``, changing branch where it loses stability."""
 
     def __init__(
-        self, feedback: Feedback, limit: float, longest: float = 0.3, effort: float = _EFFORT
+        self, feedback: Feedback, limit: float, longest: float = 0.3, effort: float | None = None
     ) -> None:
-        self.effort = effort
+        self.effort = effort or EFFORT
         self.feedback, self.limit, self.longest = feedback, limit, longest
         self.legs: list[Leg] = []
         self.events: list[Event] = []
@@ -234,7 +234,7 @@ class Route:
         for leg in simple[::-1][:3] + simple[:-3][:1]:
             branch = leg.branch
             if branch.wave.alive:
-                self.feedback.allow(_EFFORT / 10)
+                self.feedback.allow(self.effort / 10)
                 with suppress(Lost):
                     yield branch.end()
                 if branch.wave.dimension and leg.waves:

@@ -6,6 +6,7 @@ from ...core.errors import SgenError, brief
 from ...core.exact import exact, to_float
 from ...core.records import Record
 from .feedback import Feedback
+from .floquet import Floquet
 from .orbit import Orbit
 from .route import Route
 from .wave import Wave
@@ -48,30 +49,35 @@ def stability_range(orbit: Orbit, factor: float = 2.0, effort: float = 0.4) -> S
     feedback.roughness = _ROUGHNESS
     start = wave.pruned(_ROUGHNESS) if wave.dimension else wave
     limits = sorted([wave.gain / factor, wave.gain * factor])
-    (low, below), (high, above) = (_first_loss(feedback, start, end, effort) for end in limits)
+    (low, below), (high, above) = (
+        _first_loss(feedback, start, orbit.exponent, end, effort) for end in limits
+    )
     return StabilityRange(low, high, below, above)
 
 
 def _first_loss(
-    feedback: Feedback, start: Wave, limit: float, effort: float
+    feedback: Feedback, start: Wave, exponent: float, limit: float, effort: float
 ) -> tuple[float, str | None]:
     route = Route(feedback, limit, effort=effort)
+    last = start
     for event in route.travel(start):
-        if start.dimension and event.kind in ("lock", "unlock"):
-            continue
-        if event.kind not in ("end", "fold"):
-            return event.gain, event.kind
         met = (zip(leg.waves, leg.stable, strict=True) for leg in route.legs)
-        before, last = [start, start, *(wave for leg in met for wave, stable in leg if stable)][-2:]
+        before, last = [start, start, *(wave for leg in met for wave, ok in leg if ok)][-2:]
+        if event.kind not in ("end", "fold", *(("lock", "unlock") if start.dimension else ())):
+            return event.gain, event.kind
         # An oscillation that shrinks to nothing, as the root of the distance, is at its own birth.
         old, new = _weakest(before) ** 2, _weakest(last) ** 2
         if new < min(old, 0.05 * _weakest(start) ** 2):
             born = "flip" if (last.dimension, last.period) == (0, 2) else "hopf"
             gain = last.gain + (last.gain - before.gain) * new / (old - new)
             return gain, "torus" if len(last.fundamentals) > 1 else born
-        # Only a cycle's fold is certain: a circle also seems to turn back at a resonance.
-        return event.gain, "fold" if event.kind == "fold" and not start.dimension else None
-    return (limit if route.reached else start.gain), None
+        # A circle also seems to turn back at a resonance, but without becoming neutral.
+        if event.kind == "fold" and (
+            not start.dimension
+            or (last.dimension and Floquet(feedback, last).exponent > 0.1 * exponent)
+        ):
+            return event.gain, "fold"
+    return (limit if route.reached else last.gain), None
 
 
 def _weakest(wave: Wave) -> float:

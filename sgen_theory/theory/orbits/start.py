@@ -33,16 +33,18 @@ def smooth_model(model: Any, caller: str) -> Model:
 
 def first_birth(feedback: Feedback, gain: float) -> Birth:
     """Return the birth at the onset, which must lie below ``gain``."""
-    found = onset(feedback.model, digits=17)
     hint = "; for an oscillation that exists anyway, give a stretch of it as guess="
+    if gain < 0:
+        raise SgenError(f"the gain is raised from 0, so it cannot be {gain:g}; negate the weights")
+    found = onset(feedback.model, digits=17)
     if found.kind == "none":
         raise SgenError(f"the fixed point never loses stability as the gain rises{hint}")
     threshold = float(found.gain)
     if gain <= threshold * (1 + _NEAREST):
         place = "below" if gain < threshold * (1 - _NEAREST) else "within 1e-12 of"
         raise SgenError(
-            f"the gain {gain:.9g} is {place} the onset at {threshold:.9g}, so the series settles "
-            f"at a fixed point; raise the gain{hint}"
+            f"the gain {gain:.9g} is {place} the onset at {threshold:.9g}, so no oscillation has "
+            f"been born; raise the gain{hint}"
         )
     if found.kind == "fold":
         raise SgenError(

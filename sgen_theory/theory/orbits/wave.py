@@ -174,6 +174,11 @@ class Wave(Record):
         detuned[rows, range(len(rows))] = 1
         return np.hstack([self.harmonics.modes[:, 1:], detuned - detuned[self.harmonics.mirror]])
 
+    @property
+    def shifts(self) -> ComplexArray:
+        """The coefficients' rates of change as each of ``turns`` advances its modes' phases."""
+        return np.asarray(1j * self.winding.T * self.coefficients)
+
     def turns_of(self, modes: IntArray) -> FloatArray:
         """Return the frequencies of modes, between -1/2 and 1/2."""
         return wrapped(modes[:, 0] / self.period + modes[:, 1:] @ self.turns[: self.dimension])
