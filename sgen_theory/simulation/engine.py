@@ -43,8 +43,9 @@ def plan_for(model: Model) -> Plan:
 def advance(plan: Plan, buffer: FloatArray) -> None:
     """Step a buffer ``(N + steps,)``, or a block ``(N + steps, paths)``, in place.
 
-    A call costs about a microsecond and one pass over the window. A block is fastest with a multiple
-    of 32 paths. Rounding may depend on where a run is cut into calls, and on a block's width.
+    A call costs about a microsecond and one pass over the window. A block is fastest with a
+    multiple of 32 paths. Rounding may depend on where a run is cut into calls, and differs between
+    a buffer and a block.
     """
     usable = buffer.dtype == np.float64 and buffer.flags.carray and buffer.ndim in (1, 2)
     if not usable or len(buffer) < plan.lags:

@@ -200,7 +200,7 @@ def _step_strips(
     thin: int,
     column: int,
 ) -> bool:
-    """Take ``count`` steps, copy those from ``first`` on into ``out``, and say if all were finite."""
+    """Take ``count`` steps, copy those from ``first`` on into ``out``; say if all are finite."""
     lags, kept, finite = program[LAGS], (count - first + thin - 1) // thin, True
     for k in range(len(strips)):
         new, rows = strips[k, lags:], out[k * STRIP : (k + 1) * STRIP]

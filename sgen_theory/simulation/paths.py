@@ -61,7 +61,7 @@ def iterate(
     thin: int = 1,
     on_divergence: str = "raise",
 ) -> Iterator[FloatArray]:
-    """Yield exactly the values of ``simulate``, in new arrays of ``chunk``; the last may be shorter.
+    """Yield exactly the values of ``simulate``, in new arrays of ``chunk`` and then the rest.
 
     Memory does not grow with ``steps``. ``Diverged.path`` holds the values not yet yielded.
 

@@ -43,16 +43,20 @@ def progress_bar(total: int, shown: bool | None, label: str, unit: str, initial:
 
 
 def completed(
-    function: Callable[[Task], Result], tasks: Sequence[Task], workers: Workers = None
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    workers: Workers = None,
+    lost: Callable[[Task, Exception], Result] | None = None,
 ) -> Generator[tuple[int, Result], None, None]:
     """Yield ``(index, function(tasks[index]))`` as tasks finish. Closing it cancels the rest.
 
     An exception in a task is raised here. For a cluster, the function and the tasks must pickle:
-    send a model, and ask for its plan inside the task. Dask reruns the tasks of a lost worker.
+    send a model, and ask for its plan inside the task. Dask reruns the tasks of a lost worker; if
+    it gives up on one that keeps killing them, ``lost(task, error)`` stands in for the result.
     """
     count = worker_count(workers)
     if is_client(workers):
-        yield from _on_cluster(function, tasks, workers)
+        yield from _on_cluster(function, tasks, workers, lost)
     elif count == 1 or len(tasks) <= 1:
         yield from enumerate(map(function, tasks))
     else:
@@ -97,7 +101,8 @@ def _on_threads(
                 running[pool.submit(function, task)] = index
             if not running:
                 return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
+            # An endless wait would not notice an interrupt on every system.
+            for future in wait(running, timeout=0.1, return_when=FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
     finally:
         # Not waiting keeps Ctrl-C prompt; tasks that have begun end on their own.
@@ -105,14 +110,25 @@ def _on_threads(
 
 
 def _on_cluster(
-    function: Callable[[Task], Result], tasks: Sequence[Task], client: Any
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    client: Any,
+    lost: Callable[[Task, Exception], Result] | None,
 ) -> Generator[tuple[int, Result], None, None]:
-    from distributed import as_completed
+    from distributed import KilledWorker, as_completed
 
-    futures = client.map(function, list(tasks), pure=False)
+    futures = client.map(function, list(tasks), pure=False) if tasks else []
     places = {future.key: index for index, future in enumerate(futures)}
     try:
         for future in as_completed(futures, loop=client.loop):
-            yield places[future.key], future.result()
+            index = places[future.key]
+            try:
+                result = future.result()
+            except KilledWorker as error:
+                if lost is None:
+                    raise
+                result = lost(tasks[index], error)
+            future.release()  # or a worker that is lost later would have it computed again
+            yield index, result
     finally:
         client.cancel(futures)

@@ -1,5 +1,6 @@
 """Every strategy for the sums, against one evaluation of the network at each step."""
 
+import itertools
 import math
 
 import mpmath
@@ -38,7 +39,7 @@ def test_random_networks(seed):
     sizes = [rng.choice([1, 2, 3, 5, 12, 13, 60, 256, 257, 600])]
     sizes += [*rng.choice([1, 2, 7, 8, 9, 33, 70], rng.integers(4)), 1]
     layers = []
-    for inputs, units in zip(sizes, sizes[1:], strict=False):
+    for inputs, units in itertools.pairwise(sizes):
         weights = rng.normal(size=(units, inputs)) / (2 * math.sqrt(inputs))
         weights *= rng.random(inputs) < rng.choice([0.05, 0.5, 1, 1])
         name = rng.choice([name for name in ORDINARY if name not in ("square", "sign")])

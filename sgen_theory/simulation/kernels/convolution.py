@@ -3,8 +3,8 @@
 A stage of length B covers the lags beyond B, in partitions of B, and the next stage is ``GROWTH``
 times as long. Every B steps it transforms the newest 2 B values, multiplies the stored transforms
 by those of the partitions, and transforms back (overlap-save). The 2 B real values are taken as B
-complex ones modulo z^B - i, which halves the work. Transforms stay in the order that the butterflies
-leave them in, and are stored as ``LANES`` real parts followed by ``LANES`` imaginary ones.
+complex ones modulo z^B - i, which halves the work. Transforms stay in the order that the
+butterflies leave them in, and are stored as ``LANES`` real parts, then ``LANES`` imaginary ones.
 """
 
 from typing import TypeAlias

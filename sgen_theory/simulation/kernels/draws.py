@@ -1,8 +1,8 @@
 """Gaussian and uniform noise on vectors, from ``LANES`` independent SFC64 generators at once.
 
 NumPy's ziggurat takes as long as a whole step of an ensemble, and its branches do not vectorise.
-Box and Muller's transform has none. With 53-bit uniforms it reaches 8.57 standard deviations, beyond
-which lies a probability of 1e-17.
+Box and Muller's transform has none. With 53-bit uniforms it reaches 8.57 standard deviations,
+beyond which lies a probability of 1e-17.
 """
 
 import math

@@ -1,9 +1,9 @@
 """Explicit SIMD for Numba: Python arithmetic on ``Lanes`` emits LLVM vector instructions.
 
-A function marked ``@traced`` runs once, while a kernel that calls it is compiled. Python loops in it
-are unrolled, and ``loop`` makes one that runs in the kernel. LLVM splits a vector into the registers
-that the processor has, so the same code serves any machine. No fast-math flag is set: NaN, overflow
-and the order of sums are as written.
+A function marked ``@traced`` runs once, while a kernel that calls it is compiled. Python loops in
+it are unrolled, and ``loop`` makes one that runs in the kernel. LLVM splits a vector into the
+registers that the processor has, so the same code serves any machine. No fast-math flag is set:
+NaN, overflow and the order of sums are as written.
 """
 
 import inspect

@@ -26,7 +26,7 @@ CALL_WORK = 2**26
 
 
 class Plan(NamedTuple):
-    """``program`` is all that the kernels need. ``chunk`` is an efficient number of steps a call."""
+    """``program`` is all that the kernels need. ``chunk`` is a good number of steps a call."""
 
     lags: int
     program: NDArray[np.int64]

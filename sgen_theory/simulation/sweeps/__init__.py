@@ -1,0 +1,1 @@
+"""The parts of ``sweep``: its result, its checkpoints, and the fingerprint that guards them."""
