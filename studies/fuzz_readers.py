@@ -1,0 +1,111 @@
+"""Coverage-guided fuzzing of one reader: anything but a result or an SgenError is a finding.
+
+pip install atheris
+python -m studies.fuzz_readers model|r|onnx|series|workbook -max_total_time=600
+"""
+
+import io
+import json
+import sys
+import tempfile
+import warnings
+import zipfile
+from pathlib import Path
+
+import atheris
+
+import sgen_theory as sg
+
+DATA = Path(__file__).parent.parent / "tests" / "data"
+SHEET = "xl/worksheets/sheet1.xml"
+SERIES = [
+    b"year,value\n1821,269\n1822,321\n1823,\n1825,1475\n",
+    b"Title;;\n\nDatum;Wert\n03.01.2024;1,5\n02.01.2024;NA\n01.01.2024;1.234,5\n",
+    b'"month"\t"x"\nJan 2020\t1e3\nFeb 2020\t-2\nMar 2020\t(3)\nSource: none\n',
+    b"2020-01-01T10:00:00+01:00 5\r\n2020-01-01T11:00:00+01:00 6%\r\n2020Q1 $7\r\n",
+]
+
+
+def model_files():
+    from sgen_theory.io.model_file import to_data
+
+    models = [
+        sg.perceptron(sg.fourier(8, 1, "3/2", 0.1), "1/3", noise=sg.StudentT(3), name="a"),
+        sg.radial([[0, 1]], [1], shortcut=[1, 0], history=[1, 2], transform=sg.BoxCox(0.5)),
+        sg.linear([0.5], 1, noise=sg.Resampled([1, -1], 0.1), notes=[("a", "b")]),
+    ]
+    return [json.dumps(to_data(model)).encode() for model in models]
+
+
+def r_exports():
+    names = ("nnetar_lh_unscaled", "nnet_lh_skip", "nnetar_ldeaths_skip_log")
+    return [(DATA / "trained-models" / "r-exports" / f"{n}.json").read_bytes() for n in names]
+
+
+def onnx_files():
+    from skl2onnx import to_onnx
+    from sklearn import linear_model, neural_network, pipeline, preprocessing
+
+    rows = sg.simulate(sg.linear([0.5]), 20, noise=sg.Gaussian(1), seed=0).reshape(10, 2)
+    ends = linear_model.Ridge(), neural_network.MLPRegressor(hidden_layer_sizes=2, tol=1)
+    fits = (pipeline.make_pipeline(preprocessing.StandardScaler(), end) for end in ends)
+    return [to_onnx(f.fit(rows, rows[:, 0]), rows.astype("f")).SerializeToString() for f in fits]
+
+
+def workbook_parts():
+    import datetime
+
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    for row in [("date", "x"), *((datetime.date(2020, m, 1), m / 2) for m in range(1, 6))]:
+        book.active.append(row)
+    book.save(saved := io.BytesIO())
+    with zipfile.ZipFile(saved) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def main():
+    reader, folder = sys.argv.pop(1), Path(tempfile.mkdtemp())
+    with atheris.instrument_imports(include=["sgen_theory"]):
+        import sgen_theory.io.importers.onnx
+        import sgen_theory.io.importers.r_nnet
+        import sgen_theory.io.loading
+        import sgen_theory.io.series
+        import sgen_theory.io.tables.workbook  # noqa: F401
+    parts = workbook_parts()
+    suffix, samples = {
+        "model": (".json", model_files),
+        "r": (".json", r_exports),
+        "onnx": (".onnx", onnx_files),
+        "series": (".csv", lambda: SERIES),
+        "workbook": (".xlsx", lambda: [parts[SHEET]]),
+    }[reader]
+    (corpus := folder / "corpus").mkdir()
+    for index, sample in enumerate(samples()):
+        (corpus / str(index)).write_bytes(sample)
+    path = folder / f"input{suffix}"
+    warnings.simplefilter("error", RuntimeWarning)
+
+    def read(content):
+        if reader == "workbook":  # a damaged archive would never get past its checksum
+            with zipfile.ZipFile(path, "w") as archive:
+                for name, part in (parts | {SHEET: content}).items():
+                    archive.writestr(name, part)
+        else:
+            path.write_bytes(content)
+        try:
+            if reader in ("series", "workbook"):
+                sg.read_series(path)
+            else:
+                sg.load(path, order="newest_first")
+        except sg.SgenError:
+            pass
+
+    limits = ["-timeout=20", "-rss_limit_mb=2048", f"-artifact_prefix={folder}/"]
+    atheris.Setup([*sys.argv, *limits, str(corpus)], read)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
