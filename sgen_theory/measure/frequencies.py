@@ -16,6 +16,7 @@ TURN = 2 * math.pi
 MOST_LINES = 48
 # Lines weaker than this share of the strongest are not looked at.
 FLOOR = 1e-6
+_STRONG = 0.05
 # A line whose shape differs more than this from a steady sinusoid's is never called independent.
 STEADY = 1e-3
 # A relation counts only if a random frequency would meet a simpler one this seldom.
@@ -37,13 +38,15 @@ class Line(Record):
 class Frequencies(Record):
     """Independent frequencies, ascending, with their amplitudes and errors; and all lines.
 
-    ``unexplained`` is the share of the variance outside the explained lines: near 0 on a cycle or
-    a torus, and large for chaos, noise, a transient, or lines too close for the series' length.
+    The list is complete only if ``resolved``: every strong line is then explained. That fails for
+    chaos, noise, a transient, or lines too close for the series' length. ``unexplained`` is the
+    share of the variance outside the explained lines.
     """
 
     frequencies: FloatArray
     amplitudes: FloatArray
     errors: FloatArray
+    resolved: bool
     unexplained: float
     lines: tuple[Line, ...]
 
@@ -62,7 +65,7 @@ def independent_frequencies(series: Any, at_most: int = 16) -> Frequencies:
     windowed = Windowed(series)
     at_most = whole_number(at_most, "at_most")
     if windowed.constant:
-        return Frequencies(np.empty(0), np.empty(0), np.empty(0), 0.0, ())
+        return Frequencies(np.empty(0), np.empty(0), np.empty(0), True, 0.0, ())
     lines = spectral_lines(windowed)
     if not windowed.resolves(lines[0].frequency) and lines[0].frequency < math.pi:
         raise SgenError(
@@ -100,12 +103,16 @@ def relate(
         cycle = math.lcm(cycle, length) if math.lcm(cycle, length) < windowed.length else cycle
     basis: list[Line] = []
     for line, length in zip(lines, cycles, strict=True):
-        if length or not is_steady(windowed, line, steady):
+        if length:
             continue
         found, searched = _relation(line, basis, cycle)
-        if found is None and searched and len(basis) < at_most:
+        clear = is_steady(windowed, line, steady)
+        if found is None:
+            # Weaker lines may be combinations with a blurred one, so none is called independent.
+            if not (clear and searched and len(basis) < at_most):
+                break
             basis.append(line)
-        elif found is not None:
+        elif clear:
             # Of a line and its stronger harmonic, the line is the fundamental.
             finer = [i for i, c in enumerate(found) if abs(c.numerator) == 1 < c.denominator]
             if finer and all(c.denominator <= found[finer[0]].denominator for c in found):
@@ -120,7 +127,9 @@ def relate(
         named.append(line)
     columns = np.array([(b.frequency, b.amplitude, b.error) for b in basis]).reshape(-1, 3).T
     unexplained = max(0.0, 1 - power / windowed.variance)
-    return Frequencies(columns[0], columns[1], columns[2], unexplained, tuple(named))
+    strong = [line for line in named if line.amplitude > _STRONG * lines[0].amplitude]
+    resolved = all(line.combination is not None for line in strong)
+    return Frequencies(columns[0], columns[1], columns[2], resolved, unexplained, tuple(named))
 
 
 def _cycle(line: Line) -> int | None:
