@@ -76,8 +76,10 @@ def backtest(
     The weights stay fixed, unless ``refit`` gives the number of origins between new fits. At most
     ``origins`` are used, spread over the held-out part; those just after a gap are skipped.
 
-    >>> backtest(np.sin(np.arange(60.0)), steps=3, hidden=0).rmse.round(2)[:, 0]
-    array([0.  , 0.  , 0.69])
+    >>> backtest(np.arange(50.0), steps=3).rmse.round(2)
+    array([[0., 0., 0.],
+           [0., 0., 0.],
+           [1., 2., 3.]])
     """
     observed = observations(series)
     values, count = observed.values, len(observed.values)

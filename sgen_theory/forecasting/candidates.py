@@ -80,7 +80,9 @@ def guess_period(values: FloatArray) -> int:
     changes = np.where(known, changes - changes[known].mean(), 0.0)
     products = np.array([changes[lag:] @ changes[: -lag or None] for lag in range(longest + 1)])
     best = products[3:].max()
-    if best <= products[0] * max(0.1, 3 / math.sqrt(known.sum())) + 1e-20:
+    # The more lags are searched, the higher the best of them gets by chance.
+    by_chance = (2 + 0.4 * math.log(longest)) / math.sqrt(known.sum())
+    if best <= products[0] * max(0.1, by_chance) + 1e-20:
         return 1
     # Multiples of the period repeat about as clearly as the period itself.
     peak = 3 + int(products[3:].argmax())

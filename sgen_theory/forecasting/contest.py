@@ -86,6 +86,6 @@ def choose(
     needed = max(NETWORK_MARGIN, STANDARD_ERRORS * gains.std() * np.sqrt(len(gains)))
     # The inputs were picked from a dozen on these same rows.
     needed += INPUT_MARGIN * len(best.network.inputs) if best.network else 0.0
-    needed += max(best.setting.margin - leader.margin, 0.0)
+    needed += best.setting.margin - leader.margin
     winner = best if options.hidden or gains.sum() > needed else Choice(leader)
     return winner._replace(gain=float(gains.sum()))

@@ -150,7 +150,8 @@ def _pruned(best: _Trial, sample: Sample) -> _Trial:
             shortcut=best.network.shortcut[[*map(best.shortcuts.index, shortcuts), -1]],
         )
         smaller = _trial(start, sample, inputs, shortcuts)
-        return smaller if smaller.score > best.score - 2 else best
+        saved = len(best.network.parameters) - len(start.parameters)
+        return smaller if smaller.score > best.score - 2 - 0.3 * saved else best
 
     full = best
     for order in (0, 1, 2, 3, 4, 6, 9):

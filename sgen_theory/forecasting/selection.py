@@ -128,7 +128,7 @@ def _ranked(
                 )
                 margin = _margin(way, whole, length)
                 margin += TRANSFORM_MARGIN * (scale.transform is not None)
-                margin += GUESSED_SEASON_MARGIN * (guessed and season > 1)
+                margin += (GUESSED_SEASON_MARGIN + math.log(season)) * (guessed and season > 1)
                 merit = scale.score(whole.errors, rows) - margin
                 results.append(Setting(scale, way, season, linear, merit, margin))
     return sorted(results, key=lambda setting: -setting.merit)

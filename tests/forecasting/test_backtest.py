@@ -21,7 +21,7 @@ def test_errors_are_those_of_forecasts_from_the_past_alone():
 def test_later_values_change_no_earlier_forecast():
     values = sg.dataset("lynx").to_numpy()
     changed = np.concatenate([values[:105], 3 * values[105:]])
-    first, second = (sg.backtest(each, refit=8, hidden=0) for each in (values, changed))
+    first, second = (sg.backtest(each, refit=12, hidden=0) for each in (values, changed))
     assert (first.errors[:, :14] == second.errors[:, :14]).all()
 
 

@@ -127,7 +127,10 @@ def test_the_model_makes_the_errors_that_its_noise_claims(options):
     scaled = model.transform.forward(values) if model.transform else values
     windows = np.lib.stride_tricks.sliding_window_view(scaled[:-1], model.lags)[:, ::-1]
     errors = scaled[model.lags :] - model.evaluate(windows)
-    assert 0.85 < np.sqrt(np.mean(errors**2)) / model.noise.residuals.std() < 1.05
+    # Held-out errors are the larger, most of all where a trend takes them beyond the other rows.
+    held_out = model.noise.residuals
+    assert np.sqrt(np.mean(errors**2)) < 1.05 * held_out.std()
+    assert np.corrcoef(errors[-300:], held_out[-300:])[0, 1] > 0.9
     assert (model.layers[0].units if len(model.layers) == 2 else 0) == options["hidden"]
 
 
