@@ -1,6 +1,7 @@
 """Other installs, processors, threads and processes."""
 
 import _thread
+import math
 import multiprocessing
 import os
 import shutil
@@ -10,6 +11,7 @@ import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 
+import numba
 import numpy as np
 import pytest
 
@@ -52,6 +54,11 @@ def test_the_kernels_are_right_on_a_generic_processor():
     chosen = "ulp or extremes or structured or residuals or sfc64 or tie"
     options = ["-q", "-p", "no:cacheprovider", "-k", chosen]
     assert " passed" in python("-m", "pytest", *options, *files, NUMBA_CPU_NAME="generic")
+
+
+def test_a_users_own_numba_code_still_finds_the_c_library():
+    sg.simulate(sg.perceptron([1]), 1)
+    assert numba.njit(lambda x: math.tanh(x))(0.5) == pytest.approx(math.tanh(0.5))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
