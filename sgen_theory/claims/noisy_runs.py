@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import FloatArray, Seed
-from ..measure.diffusion import MeasuredDiffusion, measured_diffusion
-from ..measure.relaxation import MeasuredRelaxation, measured_relaxation
+from ..measure.diffusion import MeasuredDiffusion, diffusion_of_phases, unwrapped
+from ..measure.oscillation import frequency
+from ..measure.relaxation import MeasuredRelaxation, decay_time
 from ..measure.width import MeasuredWidth, measured_width
 from ..model.families import perceptron
 from ..model.network import Model
@@ -67,17 +68,25 @@ def diffusion(
 ) -> MeasuredDiffusion:
     """Measure D between ``lag`` windows and three times that, in a run of so many windows.
 
-    At shorter lags, harmonics that beat against the window still show in the phase.
+    The phase is taken in a taper of two windows, which keeps the beats of other harmonics out.
     """
     series = simulate(model, windows * model.lags, settled(model)[0], noise, seed)
-    return measured_diffusion(series, model.lags, lags=(lag, 3 * lag))
+    span = 2 * model.lags
+    turn = frequency(settled(model, windows=40)[0])
+    wave = np.hanning(span) * np.exp(-1j * turn * np.arange(span))
+    blocks = series[: len(series) // span * span].reshape(-1, span)
+    phasors = blocks @ wave.real + 1j * (blocks @ wave.imag)
+    return diffusion_of_phases(unwrapped(phasors[None]), span, (lag // 2, 3 * lag // 2))
 
 
 def amplitude_relaxation(model: Model) -> MeasuredRelaxation:
     """Measure how fast the amplitude settles without noise, for weights without a phase."""
     series = simulate(model, SETTLING * model.lags, _seed_wave(model, np.zeros(1))[0])
-    wave_number = np.abs(np.fft.rfft(series[-model.lags :])).argmax()
-    return measured_relaxation(series, model.lags, 2 * math.pi * wave_number / model.lags)
+    spectra = np.abs(np.fft.rfft(series.reshape(SETTLING, -1))) * 2 / model.lags
+    # Steps rather than distances, since a weakly locked phase makes the limit creep.
+    changes = np.abs(np.diff(spectra[:, spectra[-1].argmax()]))
+    floor = max(1e-9, 300 * changes[SETTLING // 2 :].max())
+    return decay_time(changes, model.lags, limit=0, band=(floor, max(1e-4, 100 * floor)))
 
 
 def log_slope(sizes: Any, values: Any, errors: Any) -> tuple[float, float]:

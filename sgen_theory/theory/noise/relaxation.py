@@ -11,7 +11,7 @@ from ...core.errors import SgenError
 from ...core.records import Record
 from ...model.network import Model, checked_model
 from .landscape import FEWEST_LAGS, HIGHEST_GAIN, INTEGRALS, Landscape
-from .memory import g, rate_formula, window_rate
+from .memory import rate_formula, window_rate
 from .modes import single_unit, window_modes
 from .potential import N, N_eff, amplitudes, cubic_potential, shape_moment, tau
 from .route import by_onset
@@ -80,7 +80,7 @@ def relaxation_time(model: Model) -> Relaxation:
 
 
 def _time(delay: complex, slope: float) -> float:
-    return float(relaxation_formula().evalf(17, subs={N_eff: 1 / (1 / delay).real, g: slope}))
+    return -1 / ((1 / delay).real * window_rate(slope, -1).real)
 
 
 def _amplitude_time(carrier: Carrier) -> float:

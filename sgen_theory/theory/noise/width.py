@@ -17,7 +17,8 @@ from .sidebands import ANGLES, Carrier, carrier_of, one_mode_unit
 
 g_r = sympy.Symbol("g_r", real=True)
 _MEASURE_IT = "measure.width measures it from a run"
-# Of the amplitude, or of the curve's shorter half-axis. Beyond it the distance is not linear.
+_THIN = "The curve is a thin sliver with sharp tips, so the widths are good to about 12% only."
+# Of the amplitude. Beyond it the distance is not linear.
 _WIDEST = 0.2
 # Past this gain the output saturates, and jitter of the phase adds to its width.
 _HIGHEST_GAIN = 2
@@ -29,14 +30,16 @@ class Width(Record):
     The values are the unit's input (``field``), its ``output``, or the noisy ``series``; only the
     first two shrink like 1/sqrt(N). ``amplitude_spread`` is the standard deviation of the field's
     amplitude, and ``closed_form`` the value of ``formula`` for it, which ignores a phase.
+    ``series`` is ``None`` if the noise is not small against the curve's shorter axis.
     """
 
     field: float
     output: float
-    series: float
+    series: float | None
     amplitude_spread: float
     closed_form: float
     formula: sympy.Expr
+    note: str | None = None
 
 
 @cache
@@ -53,10 +56,9 @@ def spread_formula() -> sympy.Expr:
 def attractor_width(model: Model, noise: Noise) -> Width:
     """Return the width of Priel & Kanter's fig. 8, to first order in the noise.
 
-    The amplitude's variance is the integral of its spectrum over the side bands. A change of
-    amplitude moves a point of the curve partly along it, and the rest is the width. It holds for a
-    tanh or sine unit whose weights are one non-resonant wave, with a phase up to about 1/2, at up
-    to twice the onset.
+    The field's fluctuation is resolved into side bands of the oscillation, and their spectrum is
+    projected across the curve and integrated. It holds for a tanh or sine unit whose weights are
+    one non-resonant wave, with a phase up to about 1/2, at up to twice the onset.
 
     >>> from sgen_theory import Uniform, fourier, perceptron
     >>> found = attractor_width(perceptron(fourier(50, 17, phi=0.123), "1/17"), Uniform(0.1))
@@ -76,44 +78,68 @@ def attractor_width(model: Model, noise: Noise) -> Width:
             f"the width is derived up to {_HIGHEST_GAIN} times the onset, not {carrier.gain:.4g}; "
             + _MEASURE_IT
         )
-    spread = noise.std / unit.scale * math.sqrt(_variance(carrier))
-    # The ellipse of successive fields is thin if the frequency is near 0 or pi.
-    shorter = carrier.amplitude * math.sqrt(1 - abs(math.cos(carrier.frequency)))
-    if not spread < _WIDEST * carrier.amplitude or noise.std > 0.5 * unit.scale * shorter:
+    size = noise.std / unit.scale
+    spectrum = _Spectrum(carrier)
+    spread = size * math.sqrt(spectrum.of_amplitude())
+    if not spread < _WIDEST * carrier.amplitude:
         raise SgenError(
             f"the noise is too strong to leave a thin curve; lower it, or {_MEASURE_IT}"
         )
     lagged = unit.activation.derivative(carrier.amplitude * np.cos(ANGLES - carrier.frequency))
-    output = unit.scale * spread * _across(carrier.frequency, carrier.slopes, lagged)
-    values = {G: carrier.gain, N_eff: carrier.delay.real, g_r: carrier.radial_slope}
+    output = noise.std * math.sqrt(spectrum.across(carrier.slopes, lagged))
+    # The curve is thin if the frequency is near 0 or pi, and the series' own noise may fill it.
+    shorter = carrier.amplitude / carrier.gain * math.sqrt(1 - abs(math.cos(carrier.frequency)))
+    values = {G: carrier.gain, N_eff: carrier.delay.real, g_r: carrier.radial_slope, sigma: size}
     return Width(
-        field=spread * _across(carrier.frequency, 1.0, 1.0),
+        field=size * math.sqrt(spectrum.across(1.0, 1.0)),
         output=output,
-        series=math.hypot(noise.std, output),
+        series=math.hypot(noise.std, output) if size < 0.3 * shorter else None,
         amplitude_spread=spread,
-        closed_form=float(spread_formula().xreplace(values | {sigma: noise.std / unit.scale})),
+        closed_form=float(spread_formula().xreplace(values)),
         formula=spread_formula(),
+        note=_THIN if math.sin(carrier.frequency) < 0.1 else None,
     )
 
 
-def _variance(carrier: Carrier) -> float:
-    """Return the variance of A for noise of variance 1."""
-    lobe = 2 * math.pi / len(carrier.unit.weights)
-    rate = 2 * (1 - carrier.radial_slope) * (1 / carrier.delay).real
-    # Past half the distance to the carrier's mirror image, the bands would be counted twice.
-    reach = min(carrier.frequency, math.pi - carrier.frequency, 12 * lobe)
-    edges = rate * np.sinh(np.linspace(0, math.asinh(reach / rate), 241))
-    upper, lower = np.array([carrier.bands(nu) for nu in (edges[1:] + edges[:-1]) / 2]).T
-    power = np.abs(upper * (1 - lower)) ** 2 + np.abs(lower * (1 - upper)) ** 2
-    inside = np.diff(edges) @ (power / np.abs(carrier.determinant(upper, lower)) ** 2) / math.pi
-    # Further out nothing feeds back, and a window passes a power 2/(N nu)^2 on average.
-    beyond = lobe**2 / (math.pi**3 * reach)
-    return float(carrier.gain**2 * (inside + beyond))
+class _Spectrum:
+    """The field's response to white noise of variance 1.
 
+    Near the carrier it is a pair of side bands, which feed back. Elsewhere the weights pass the
+    noise once.
+    """
 
-def _across(frequency: float, now: FloatArray | float, before: FloatArray | float) -> float:
-    """Return the rms move across the curve per unit of A, given both coordinates' slopes."""
-    outward = now * np.cos(ANGLES), before * np.cos(ANGLES - frequency)
-    along = now * np.sin(ANGLES), before * np.sin(ANGLES - frequency)
-    cross = outward[0] * along[1] - outward[1] * along[0]
-    return math.sqrt(np.mean(cross**2 / (along[0] ** 2 + along[1] ** 2)))
+    def __init__(self, carrier: Carrier) -> None:
+        self.frequency, weights = carrier.frequency, carrier.unit.weights
+        rate = 2 * (1 - carrier.radial_slope) * (1 / carrier.delay).real
+        # Past half the distance to the carrier's mirror image, bands would be counted twice.
+        reach = min(self.frequency, math.pi - self.frequency, 24 * math.pi / len(weights))
+        edges = rate * np.sinh(np.linspace(0, math.asinh(reach / rate), 241))
+        self.modulations, self.shares = (edges[1:] + edges[:-1]) / 2, np.diff(edges) / math.pi
+        upper, lower = np.array([carrier.bands(nu) for nu in self.modulations]).T
+        same, mixed = (carrier.radial_slope + 1) / 2, (carrier.radial_slope - 1) / 2
+        across = mixed * upper * lower
+        # By the band that is driven, then the band that answers.
+        self.bands = np.array(
+            [[upper * (1 - same * lower), across], [across, lower * (1 - same * upper)]]
+        )
+        self.bands *= carrier.gain / carrier.determinant(upper, lower)
+        count = 8 * len(weights)
+        others = 2 * math.pi * np.fft.rfftfreq(count)
+        power = np.abs(np.fft.rfft(weights, count)) ** 2 * (abs(others - self.frequency) > reach)
+        # The variance of the rest, and its covariance at lag 1.
+        self.rest = 2 * power.sum() / count, 2 * power @ np.cos(others) / count
+
+    def of_amplitude(self) -> float:
+        """Return the variance of A."""
+        return float(np.sum(np.abs(self.bands.sum(axis=1)) ** 2 * self.shares) + self.rest[0])
+
+    def across(self, now: FloatArray | float, before: FloatArray | float) -> float:
+        """Return the mean square distance from the curve, given both coordinates' slopes."""
+        earlier = ANGLES - self.frequency
+        length = np.hypot(now * np.sin(ANGLES), before * np.sin(earlier))
+        first, second = now * before * np.array([np.sin(earlier), -np.sin(ANGLES)]) / length
+        delayed = second * np.exp(-1j * self.modulations[:, None])
+        normal = [first * np.exp(s * ANGLES) + delayed * np.exp(s * earlier) for s in (1j, -1j)]
+        near = np.abs(np.einsum("dbm,bma->dma", self.bands, normal)) ** 2
+        far = (first**2 + second**2) * self.rest[0] + 2 * first * second * self.rest[1]
+        return float(np.mean(self.shares @ near.sum(axis=0) + far))
