@@ -71,13 +71,13 @@ def jobs(rng):
     for count, target in ((1, None), (5, 60)):
         yield Job(
             f"lyapunov, {count} of N = 100",
-            ours=lambda: sg.lyapunov(model, count, STEPS, start, burn_in=0).exponents,  # noqa: B023
+            ours=lambda: sg.lyapunov(model, count, STEPS, start, burn_in=0).exponents,
             peers={
                 "pynamicalsys": lambda: _system(100).lyapunov(
                     start[::-1].copy(),
                     STEPS,
                     weights,
-                    num_exponents=count,  # noqa: B023
+                    num_exponents=count,
                 )
             },
             same=lambda ours, theirs: np.abs(ours - np.sort(np.ravel(theirs))[::-1]).max() < 2e-4,

@@ -56,7 +56,8 @@ def independent_frequencies(series: Any, at_most: int = 16) -> Frequencies:
 
     Each of the strongest lines is tested for an integer relation with 2 pi and those before it.
     Their number is the dimension of a torus; a periodic series has none. The errors are below
-    1e-12 once the lines are 64/n apart, for n values.
+    1e-12 if no other line is within 64/n, for n values; the dense weak lines of a 3-torus can
+    raise them to about 1e-9.
 
     >>> t = np.arange(20_000)
     >>> independent_frequencies(np.tanh(np.cos(0.7 * t) + np.cos(2**0.5 * t))).frequencies
@@ -105,7 +106,7 @@ def relate(
     for line, length in zip(lines, cycles, strict=True):
         if length:
             continue
-        found, searched = _relation(line, basis, cycle)
+        found, searched = _relation(line, basis, cycle, windowed.duration)
         clear = is_steady(windowed, line, steady)
         if found is None:
             # Weaker lines may be combinations with a blurred one, so none is called independent.
@@ -120,7 +121,11 @@ def relate(
     basis.sort(key=lambda line: line.frequency)
     named, power = [], 0.0
     for line, length in zip(lines, cycles, strict=True):
-        found = (Fraction(0),) * len(basis) if length else _relation(line, basis, cycle)[0]
+        found = (
+            (Fraction(0),) * len(basis)
+            if length
+            else _relation(line, basis, cycle, windowed.duration)[0]
+        )
         if found is not None:
             line = line.replace(combination=tuple(c if c % 1 else int(c) for c in found))
             power += (line.amplitude / windowed.unit) ** 2 / (1 if line.frequency == math.pi else 2)
@@ -141,7 +146,7 @@ def _cycle(line: Line) -> int | None:
 
 
 def _relation(
-    line: Line, basis: list[Line], cycle: int
+    line: Line, basis: list[Line], cycle: int, duration: float
 ) -> tuple[tuple[Fraction, ...] | None, bool]:
     """Return the simplest k/m with ``m line = k . basis`` modulo 2 pi/cycle, if there is one.
 
@@ -158,8 +163,12 @@ def _relation(
         allowed = 3 * (errors[:count] + divisor * line.error)
         trusted = np.cumsum(allowed) * 2 * divisor**2 / step < _CHANCE
         searched = searched or bool(trusted[: 8 * len(basis) ** 2].all())
-        miss = (divisor * line.frequency - sums[:count]) / step
-        hits = np.flatnonzero(trusted & (np.abs(miss - np.round(miss)) * step <= allowed))
+        turns = (divisor * line.frequency - sums[:count]) / step
+        miss = np.abs(turns - np.round(turns)) * step
+        # A very close neighbour shifts a line without showing in its shape, so a miss far below
+        # both the resolution and chance counts as a hit too.
+        unlikely = np.arange(1, count + 1) * miss * 2 * divisor**2 / step < 0.01 * _CHANCE
+        hits = np.flatnonzero((trusted & (miss <= allowed)) | (unlikely & (miss * duration < 0.01)))
         if hits.size:
             return tuple(Fraction(int(k), divisor) for k in integers[hits[0]]), True
     return None, searched

@@ -15,6 +15,7 @@ from ..measure.cloud import Cloud
 from ..measure.oscillation import Windowed
 from ..model.network import Model, checked_model
 from .engine import starting_window
+from .free_run import run_from
 from .outcomes.chaos import chaotic
 from .outcomes.cycles import repeating
 from .outcomes.drift import follow_drift
@@ -80,7 +81,14 @@ def long_run(
             if found is None and last:
                 found = _undecided(done, drift.period if drift else None)
             if found is not None:
-                return _described(found, model, np.concatenate(pieces), skipped, len(stage.end))
+                settled = len(stage.end)
+                if found.kind == "quasi_periodic":
+                    # The smooth window hides the last of a transient, which would spoil the range.
+                    settled = max(stage.steps // 2, 2 * TAIL)
+                    pieces.append(run_from(model, stage.run, settled)[model.lags :])
+                elif found.kind == "chaotic":
+                    settled //= 2
+                return _described(found, model, np.concatenate(pieces), skipped, settled)
 
 
 def _undecided(steps: int, near_period: int | None) -> LongRun:
@@ -111,11 +119,14 @@ def _described(
     elif found.kind not in ("diverges", "undecided"):
         end = path[-settled:]
         low, high = model.to_data(np.array([end.min(), end.max()]))
+        arrival = _steps_to_cloud(found, path, tail, model.lags)
+        # The tail of a torus that is covered slowly does not show where the path arrived.
+        known = found.period is not None or arrival < len(path) - settled
         facts |= {
             "minimum": float(low),
             "maximum": float(high),
             "dominant_period": _dominant_period(found, end),
-            "transient": _steps_to_cloud(found, path, tail, model.lags) + round(skipped),
+            "transient": arrival + round(skipped) if known else None,
         }
     return found.replace(tail=model.to_data(tail), network_tail=tail, **facts)
 

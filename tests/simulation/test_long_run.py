@@ -223,3 +223,10 @@ def test_bad_input():
         sg.long_run(perceptron([1]), max_steps=10)
     with pytest.raises(sg.SgenError, match="number of histories"):
         attractors(perceptron([1]), [])
+
+
+@pytest.mark.parametrize("start", [0.01, 5])
+def test_the_range_of_a_circle_holds_nothing_of_its_transient(start):
+    model = perceptron([0.5, -1], 1.01)
+    found, late = sg.long_run(model, [0, start]), sg.simulate(model, 50_000, [0, 1], burn_in=10**5)
+    assert (found.minimum, found.maximum) == pytest.approx((late.min(), late.max()), abs=1e-7)

@@ -76,8 +76,8 @@ def _sine(seed: int) -> Iterator[Claim]:
         parameters=f"{parameters}, gain 2/15",
         printed="circle",
         corrected="chaotic",
-        correction="With the caption's parameters the circle is unstable, and the path is weakly "
-        "chaotic near it; a short plot still looks like a line.",
+        correction="With the caption's parameters the circle is unstable, and the path is "
+        "chaotic, with a small exponent.",
         measured=in_words(long_run(circle.with_gain("2/15"), seed=seed)),
     )
 
