@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cbook import normalize_kwargs
 from matplotlib.colors import ListedColormap
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
@@ -50,27 +52,32 @@ def draw_sweep(
             _regime_map(ax, edges, values[:, order].T, name, style)
         else:
             mesh = ax.pcolormesh(
-                *edges, values[:, order].T, **{"norm": "log" if log else None} | style
+                *edges, values[:, order].T, **_or(style, norm="log" if log else None)
             )
             ax.figure.colorbar(mesh, ax=ax, label=name)
         return
     if arrays:
         clouds = [np.ravel(np.nan if item is None else item) for item in values]
-        dots = {"marker": ".", "markersize": 1, "linestyle": "", "color": COLOURS["simulation"]}
-        ax.plot(np.repeat(x, [len(c) for c in clouds]), np.concatenate(clouds), **dots | style)
+        dots = _or(style, marker=".", markersize=2, linestyle="", color=COLOURS["simulation"])
+        ax.plot(np.repeat(x, [len(c) for c in clouds]), np.concatenate(clouds), **dots)
     elif labels:
         codes, kinds = _coded(values)
-        ax.plot(x, codes, **{"marker": "o", "linestyle": ""} | style)
+        ax.plot(x, codes, **_or(style, marker="o", linestyle=""))
         ax.set_yticks(range(len(kinds)), kinds)
     elif rank == 1:
-        ax.plot(x, values, **{"marker": "o"} | style)
+        ax.plot(x, values, **_or(style, marker="o"))
     else:
         for value, curve in zip(result.axes[1], values.T, strict=True):
-            ax.plot(x, curve, **{"marker": "o", "label": text(value)} | style)
+            ax.plot(x, curve, **_or(style, marker="o", label=text(value)))
         ax.legend(title=result.parameters[1])
     ax.set_ylabel(name)
     if log and not labels:
         ax.set_yscale("log")
+
+
+def _or(style: dict[str, Any], **defaults: Any) -> dict[str, Any]:
+    """Return the caller's style over the defaults, with short names such as ``ms`` written out."""
+    return defaults | normalize_kwargs(style, Line2D)
 
 
 def _positions(
@@ -118,7 +125,8 @@ def _regime_map(
 ) -> None:
     codes, kinds = _coded(values)
     colours = [colour for colour, _ in zip(cycle(COLOURS.values()), kinds)]
-    options = {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(kinds) - 0.5} | style
+    options = _or(style, cmap=ListedColormap(colours), vmin=-0.5, vmax=len(kinds) - 0.5)
     mesh = ax.pcolormesh(*edges, codes, **options)
-    patches = [Patch(color=mesh.cmap(mesh.norm(k)), label=kind) for k, kind in enumerate(kinds)]
+    shades = mesh.to_rgba(np.arange(len(kinds))).tolist()
+    patches = [Patch(color=shade, label=kind) for shade, kind in zip(shades, kinds, strict=True)]
     ax.legend(handles=patches, title=name, loc="upper left", bbox_to_anchor=(1, 1))

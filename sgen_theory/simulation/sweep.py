@@ -78,7 +78,8 @@ def sweep(
         store = Checkpoint(checkpoint, identity, entropy)
         entropy, finished = store.entropy, store.load()
     job = _Job(function, values, entropy if seeded else None)
-    size, failed = math.prod(job.shape), {}
+    size = math.prod(job.shape)
+    failed: dict[int, tuple[str, str]] = {}
     missing = [number for number in range(size) if number not in finished]
     with (
         progress_bar(size, progress, "sweep", "point", size - len(missing)) as bar,
