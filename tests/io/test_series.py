@@ -124,6 +124,8 @@ REFUSED = {
     "only dates and row numbers": ("id,date / 1,2020-01 / 2,2020-02", "no column of values"),
     "units in the cells": ("2001;5.5 kg / 2002;3.1 kg / 2003;4 kg", "line 1 has '5.5 kg'"),
     "header or value": ("0 / " + "1.3 / 2.5 / " * 5, "header or a value"),
+    "only comments below": ("month,5 / # a / # b", "no values"),
+    "a date among clock times": ("10:00,5 / 2020Q1,3 / 12:00,4", "'2020Q1' is not a time"),
     "text": ("a,b / c,d", "no column of numbers"),
     "open quote": ('t,v,note / 1,5,"a / 2,3,b / 3,4,c', "line 2.*quote"),
     "slipped cell": ("t a b / 1 5 2 / 2 3 / 3 4 1", "line 3 lacks a cell"),

@@ -10,7 +10,7 @@ import pandas as pd
 from ...core.arrays import FloatArray
 from ...core.errors import SgenError
 from ..times import Grid, date_grid, look_like_years, number_grid
-from .dates import date_grids, month_number
+from .dates import date_grids, is_clock, month_number
 from .layout import Column
 from .numbers import evident_mark, is_missing
 
@@ -88,7 +88,9 @@ def axis_grids(axis: Sequence[Column], rows: Sequence[int], dayfirst: bool | Non
     """Return the grid that the time columns make in some rows; several if dates are ambiguous."""
     first, cells = axis[0], [axis[0].cells[row] for row in rows]
     if first.kind == "clock":
-        clock = pd.to_datetime(pd.Series(cells), format="mixed", errors="coerce", utc=True)
+        clock = pd.to_datetime(
+            pd.Series(cells).where(list(map(is_clock, cells))), format="mixed", errors="coerce"
+        )
         seconds = _complete((clock - clock.dt.normalize()).dt.total_seconds().to_numpy(), cells)
         return [number_grid(np.unwrap(seconds, period=86_400))._replace(timeline=None)]
     if first.kind == "date":

@@ -53,6 +53,8 @@ def find_body(rows: Sequence[Row], separator: str | None) -> Body:
         body = [row for row in body if row.cells]
     elif blank:
         remarks.append(f"took empty lines as gaps, the first being line {blank[0]}")
+    if not body:
+        raise SgenError("it has headings and comments but no values; add the series")
     typed = [position for position, kind in kinds.items() if kind != "text"]
     width = _checked_width(body, headers, separator, typed)
     names = _names(headers, body, width, separator)
