@@ -6,6 +6,7 @@ waves on a ring of M units, take the weights ``fourier(M, K).values[:-1]``. Swit
 from ``simulate_passage_time(..., update="parallel")``.
 """
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -18,35 +19,54 @@ from ..model.network import Model, checked_model
 from ..model.noise import Noise, checked_noise
 from .engine import RANDOM_START
 
+# Up to this many entries, multiplying by the whole matrix beats the FFT.
+DENSE_ENTRIES = 2**15
+
 
 class Ring:
-    """A model on a ring. The first layer's sums are circular convolutions, done by FFT."""
+    """A model on a ring. The first layer's sums, and the shortcut's, are circular convolutions."""
 
     def __init__(self, model: Model) -> None:
         self.model = checked_model(model)
         self.size = model.lags + 1
         rows = [model.gain_value * model.stack[0].matrix] if model.stack else []
         rows += [] if model.shortcut is None else [model.shortcut_values[None]]
-        self.spectra = np.fft.rfft(np.pad(np.vstack(rows), ((0, 0), (1, 0))))
-
-    def step(self, units: FloatArray) -> FloatArray:
-        """Return the noise-free successors of rings that lie along the last axis."""
-        stack = self.model.stack
-        with np.errstate(over="ignore", invalid="ignore"):
-            sums = np.fft.irfft(np.fft.rfft(units)[..., None, :] * self.spectra, self.size)
-            total: Any = 0.0 if self.model.shortcut is None else sums[..., -1, :]
-            if stack:
-                signal = sums[..., : stack[0].units, :]
-                for index, layer in enumerate(stack):
-                    inputs = layer.matrix @ signal if index else signal
-                    signal = layer.activation.function(inputs + layer.bias.values[:, None])
-                total = total + signal[..., 0, :]
-        return np.asarray(total)
+        weights = np.pad(np.vstack(rows), ((0, 0), (1, 0)))
+        self.spectra, self.matrix = np.fft.rfft(weights), None
+        if weights.size * self.size <= DENSE_ENTRIES:
+            units = np.arange(self.size)
+            self.matrix = np.hstack(list(weights[:, units - units[:, None]]))
 
     def advance(self, frames: FloatArray) -> None:
-        """Turn a first state followed by noise for each step into the run, in place."""
-        for t in range(1, len(frames)):
-            frames[t] += self.step(frames[t - 1])
+        """Turn a first state followed by noise for each step into the run, in place.
+
+        Rings lie along the last axis.
+        """
+        with np.errstate(over="ignore", invalid="ignore"):
+            for before, now in itertools.pairwise(frames):
+                sums = self._sums(before)
+                if self.model.shortcut is not None:
+                    now += sums[..., -1, :]
+                if self.model.stack:
+                    now += self._output(sums)
+
+    def step(self, units: FloatArray) -> FloatArray:
+        """Return the noise-free successors of some rings."""
+        frames = np.stack([units, np.zeros_like(units)])
+        self.advance(frames)
+        return np.asarray(frames[1])
+
+    def _sums(self, units: FloatArray) -> FloatArray:
+        if self.matrix is None:
+            return np.fft.irfft(np.fft.rfft(units)[..., None, :] * self.spectra, self.size)
+        return np.asarray(units @ self.matrix).reshape(*units.shape[:-1], -1, self.size)
+
+    def _output(self, sums: FloatArray) -> FloatArray:
+        signal = sums[..., : self.model.stack[0].units, :]
+        for index, layer in enumerate(self.model.stack):
+            inputs = layer.matrix @ signal if index else signal
+            signal = layer.activation.function(inputs + layer.bias.values[:, None])
+        return signal[..., 0, :]
 
 
 def simulate_parallel(

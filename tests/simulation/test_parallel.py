@@ -13,8 +13,9 @@ from tests.support import noise_cases
         sg.two_layer([[1, -2, 0.5], [0.3, 0, 1]], [1, -1], 2, bias=[0.1, 0], shortcut=[0, 0.2, 0]),
         sg.linear([0.5, -0.3]),
         sg.radial([[0, 1], [1, 0]], [1, -1]),
+        sg.perceptron(sg.fourier(190, 7, phi=0.2), 0.02, shortcut=np.linspace(0, 0.002, 190)),
     ],
-    ids=["perceptron", "two layers", "linear", "radial"],
+    ids=["perceptron", "two layers", "linear", "radial", "by FFT"],
 )
 def test_each_unit_applies_the_network_to_the_units_behind_it(model):
     size = model.lags + 1

@@ -41,7 +41,9 @@ class Trials:
         while len(self.states) and self.elapsed < cap and self.passed < passages:
             count, before = len(self.states), effort.spent
             affordable = (stop - before) / (count * self.step_seconds)
-            wanted = max(self.elapsed, 4 * self.course.basins.slowest, 16)
+            # Short rounds regroup the survivors before the blocks of paths have thinned out.
+            lifetime = np.minimum(self.times, self.elapsed).sum() / (self.passed + 1)
+            wanted = max(min(self.elapsed, lifetime / 4), 4 * self.course.basins.slowest, 16)
             longest = TASK_SECONDS / (min(count, 32) * self.step_seconds)
             steps = int(min(wanted, max(longest, 1), affordable, cap - self.elapsed))
             if steps < 1:

@@ -1,4 +1,4 @@
-"""What is drawn and tested at every step. A block holds one path in each column, oldest value first."""
+"""What is drawn and tested at every step. A block has a path in each column, oldest first."""
 
 import math
 

@@ -32,7 +32,10 @@ class Sequential:
         self.model, self.size = model, model.lags
         self.memory = model.lags
         rows = [row for layer in model.stack for row in layer.weights]
-        work = sum(min(row.size, 800 if isinstance(row, Fourier) else 3000) for row in rows)
+        # Long Fourier rows slide, at a fixed cost; long dense ones go by FFT.
+        work = sum(
+            800 if isinstance(r, Fourier) and r.size > 128 else min(r.size, 3000) for r in rows
+        )
         work += 0 if model.shortcut is None else min(model.lags, 3000)
         # A nominal time, so that a budget buys the same work on every machine.
         self.step_seconds = 1e-9 * (3 + len(rows) + 0.02 * work)
