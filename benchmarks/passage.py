@@ -1,0 +1,97 @@
+"""Simulated passage times, the parallel update, and the estimators for noisy runs."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+import sgen_theory as sg
+from sgen_theory.measure.diffusion import measured_diffusion
+from sgen_theory.measure.relaxation import measured_relaxation
+from sgen_theory.measure.width import measured_width
+from sgen_theory.simulation.parallel import parallel_phase_diffusion, simulate_parallel
+
+from .harness import Job, close
+
+
+def two_modes(N, first, second):
+    return sg.perceptron(sg.fourier(N, first) + sg.fourier(N, second), 2.2 / N)
+
+
+def plain_passages(gain, sigma, trials, rng):
+    """The mean time of tanh(gain x) + noise from its fixed point to x <= 0, by NumPy."""
+    x, total = np.full(trials, np.tanh(gain * np.tanh(gain * np.tanh(gain)))), 0
+    while x.size:
+        total += x.size
+        x = np.tanh(gain * x) + rng.normal(0, sigma, x.size)
+        x = x[x > 0]
+    return total / trials
+
+
+def plain_ring(weights, state, steps):
+    units = np.arange(len(state))
+    matrix = np.append(0, weights)[(units[:, None] - units) % len(state)]
+    return np.array([state := np.tanh(matrix @ state) for _ in range(steps)])
+
+
+def jobs(rng: np.random.Generator) -> Iterator[Job]:
+    seed, gain = int(rng.integers(2**32)), rng.uniform(1.98, 2.02)
+
+    def passage(model, sigma, *event, **options):
+        return sg.simulate_passage_time(
+            model, sg.Gaussian(sigma), *event, seed=seed, progress=False, **options
+        ).steps
+
+    yield Job(
+        "simulate_passage_time, one lag, 1e4 steps, 5%",
+        lambda: passage(sg.perceptron([gain]), 0.2, "separatrix", workers=1),
+        peers={"NumPy": lambda: plain_passages(gain, 0.2, 440, rng)},
+        same=close(0.35),
+    )
+    yield Job(
+        "simulate_passage_time, one lag, 1e9 steps, 10%",
+        lambda: passage(sg.perceptron([gain]), 0.125, rtol=0.1, workers=1),
+    )
+    yield Job(
+        "simulate_passage_time, N = 100, 1e4 steps, 5%",
+        lambda: passage(two_modes(100, 12, 33), 0.261, workers=1),
+    )
+    yield Job(
+        "simulate_passage_time, N = 1000, 1e12 steps, 10%",
+        lambda: passage(two_modes(1000, 127, 263), 0.261, rtol=0.1),
+        limit=60,
+        wall=True,
+    )
+    for N in (100, 2000):
+        yield from _ring_jobs(N, rng)
+    for windows in (2000, 20_000):
+        yield from _estimator_jobs(windows, rng)
+
+
+def _ring_jobs(N, rng):
+    model = sg.perceptron(sg.fourier(N, int(rng.integers(11, 20)), phi=0.1), 3 / N)
+    state = rng.normal(size=N + 1)
+    yield Job(
+        f"simulate_parallel, N = {N}",
+        lambda: simulate_parallel(model, 200, state),
+        peers={"NumPy": lambda: plain_ring(3 / N * model.stack[0].matrix[0], state, 200)},
+        same=close(1e-8),
+        per=(200 * (N + 1), "unit"),
+    )
+    yield Job(
+        f"parallel_phase_diffusion, N = {N}",
+        lambda: parallel_phase_diffusion(model, sg.Gaussian(0.05), steps=100, seed=rng),
+    )
+
+
+def _estimator_jobs(windows, rng):
+    t = np.arange(50 * windows)
+    turn = 2 * np.pi * int(rng.integers(5, 20)) / 50
+    clean = np.cos((turn + 0.01) * t[:5000] + rng.random())
+    noisy = np.cos((turn + 0.01) * t + rng.normal(0, 0.003, len(t)).cumsum())
+    noisy += rng.normal(0, 0.02, len(t))
+    decay = (1 + np.exp(-40 * t / len(t))) * np.cos(turn * t)
+    yield Job(f"measured_width, {len(t):,} values", lambda: measured_width(noisy, clean))
+    yield Job(f"measured_diffusion, {len(t):,} values", lambda: measured_diffusion(noisy, 50))
+    yield Job(
+        f"measured_relaxation, {len(t):,} values", lambda: measured_relaxation(decay, 50, turn)
+    )
