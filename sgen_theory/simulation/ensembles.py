@@ -1,5 +1,6 @@
 """How an ensemble is shared out and stepped. Each strip of paths has random streams of its own."""
 
+import math
 import threading
 from dataclasses import dataclass
 from functools import partial
@@ -17,9 +18,9 @@ from .engine import plan_for
 from .kernels import draws
 from .kernels.block import transpose, zero_if_finite
 from .kernels.calls import call, pointer
-from .kernels.layout import LAGS, SIGNALS, STRIP, STRIP_STEP, aligned
+from .kernels.layout import LAGS, SIGNALS, STRIP, STRIP_STEP, aligned, padded
 from .runs import Diverged, Schedule, chunks
-from .workers import Workers, completed, is_client
+from .workers import Workers, completed, is_client, worker_count
 
 # The step at which a path diverged, and its row.
 Divergence: TypeAlias = tuple[int, int]
@@ -58,7 +59,7 @@ class Ensemble:
 
     def run(self, windows: FloatArray, rng: Any, workers: Workers, out: FloatArray) -> None:
         """Fill ``out``, or raise ``Diverged`` for the path that diverges first."""
-        tasks, stop, found = self._tasks(windows, rng), threading.Event(), []
+        tasks, stop, found = self._tasks(windows, rng, workers), threading.Event(), []
         try:
             if is_client(workers):
                 for index, (rows, divergences) in completed(self._apart, tasks, workers):
@@ -73,13 +74,18 @@ class Ensemble:
             step, row = min(found)
             raise Diverged(step, out[row, : self.schedule.kept_before(step)].copy(), row)
 
-    def _tasks(self, windows: FloatArray, rng: Any) -> list[_Task]:
+    def _tasks(self, windows: FloatArray, rng: Any, workers: Workers) -> list[_Task]:
+        """Share the strips out evenly. Their streams are drawn in order, whatever the shares."""
         width = STRIP if self.in_strips else 1
-        size = width * max(1, TASK_VALUES // (width * (self.model.lags + self.schedule.total)))
+        count = math.ceil(self.paths * (self.model.lags + self.schedule.total) / TASK_VALUES)
+        count = padded(count, worker_count(workers)) if count > 1 else 1
+        size = padded(math.ceil(self.paths / count), width)
         tasks = []
         for first in range(0, self.paths, size):
             last = min(first + size, self.paths)
-            words = rng.bit_generator.random_raw((-((first - last) // width), draws.STATE_SIZE))
+            words = rng.bit_generator.random_raw(
+                (math.ceil((last - first) / width), draws.STATE_SIZE)
+            )
             own = windows if len(windows) == 1 else windows[first:last]
             tasks.append(_Task(first, last, own, words.view(np.int64)))
         return tasks

@@ -104,6 +104,15 @@ def test_a_tie_of_a_binary_perceptron_stays_a_tie(lags):
     assert (sg.ensemble(model, 500, 5, [history] * 5) == expected).all()
 
 
+def test_ties_in_a_committee_of_binary_units():
+    rng = np.random.default_rng(4)
+    W, history = rng.choice([-1.0, 1.0], (9, 10)), rng.choice([-1.0, 1.0], 10)
+    expected = literal_path(lambda x: np.sign(np.sign(W @ x).sum()), history, 200)
+    model = sg.two_layer(W, np.ones(9), 0.1, "sign", output_activation="sign")
+    assert (sg.simulate(model, 200, history) == expected).all()
+    assert (sg.ensemble(model, 200, 5, [history] * 5) == expected).all()
+
+
 @pytest.mark.parametrize("weights", [sg.fourier(1000, 3), np.array(sg.fourier(1000, 3))])
 def test_a_decaying_path_keeps_its_relative_accuracy(weights):
     model, W = sg.perceptron(weights, 1e-4), 1e-4 * np.array(weights)

@@ -3,10 +3,9 @@
 from . import layout as L
 from .calls import INDEX, INDICES, REALS, Pointer, at, call, reals, routine
 from .lanes import Lanes, Memory, Variable, fma, loop, traced, where
-from .layout import STRIP
+from .layout import STRIP, TILE
 from .scratch import borrow, clear, give_back, spoil
 
-_TILE = 4
 _LEAST_STEPS = 512
 
 
@@ -15,24 +14,21 @@ def _sums(program: Memory, numbers: Memory, layer: Memory, inputs: Memory, out: 
     """Write the inputs of a map's units, for a strip of paths."""
     units, count = layer[L.UNITS], layer[L.COUNT]
     indices, weights = program + layer[L.LISTED], numbers + layer[L.LISTED_WEIGHTS]
-    zeros = units.constants([0.0] * STRIP)
+    biases = numbers + layer[L.BIAS]
+    zeros, ones = units.constants([0.0] * STRIP), units.constants([1.0] * STRIP)
 
     def signal(j: Lanes) -> Lanes:
         return (inputs + indices[j] * STRIP).load(STRIP)
 
-    def finish(unit: Lanes, total: Lanes) -> None:
-        scale, bias = numbers[layer[L.SCALE]], numbers[layer[L.BIAS] + unit]
-        (out + unit * STRIP).store(fma(total, scale, bias))
-
-    for first in loop(0, units & -_TILE, _TILE):
-        totals = [Variable(zeros) for _ in range(_TILE)]
+    for first in loop(0, layer[L.TILED], TILE):
+        totals = [Variable(biases[first + i] * ones) for i in range(TILE)]
         for j in loop(0, count):
             values = signal(j)
             for i, total in enumerate(totals):
                 total.add_product(weights[j * units + first + i], values)
         for i, total in enumerate(totals):
-            finish(first + i, total.get())
-    for unit in loop(units & -_TILE, units):
+            (out + (first + i) * STRIP).store(total.get())
+    for unit in loop(layer[L.TILED], units):
         # Two sums in turn keep the multipliers busy.
         even, odd = Variable(zeros), Variable(zeros)
         for j in loop(0, count & 1):
@@ -40,7 +36,8 @@ def _sums(program: Memory, numbers: Memory, layer: Memory, inputs: Memory, out: 
         for j in loop(count & 1, count, 2):
             even.add_product(weights[j * units + unit], signal(j))
             odd.add_product(weights[(j + 1) * units + unit], signal(j + 1))
-        finish(unit, even.get() + odd.get())
+        sums = fma(even.get() + odd.get(), numbers[layer[L.SCALE]], biases[unit])
+        (out + unit * STRIP).store(sums)
 
 
 @traced

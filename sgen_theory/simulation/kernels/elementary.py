@@ -89,7 +89,7 @@ def tanh(x: Lanes) -> Lanes:
     odd = fma(r * square, polynomial(square, q[3::2]), r)
     below = fma(square, fma(square, polynomial(square, q[4::2]), q[2]), -odd)  # q(-r) - 1
     top = fma(power - 1, below, fma(odd, power + power, power - 1))
-    return builtin("copysign", top / (top + fma(below, 2.0, 2.0)), x)
+    return builtin("copysign", top / fma(below + 1, 2.0, top), x)
 
 
 def _tanh_series(centre: float, terms: int) -> list[float]:

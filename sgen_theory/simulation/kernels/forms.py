@@ -54,10 +54,12 @@ def _key(name: str, order: int) -> str:
 
 @traced
 def _map(key: str, inputs: Memory, out: Memory, count: Lanes) -> None:
-    whole = count & -LANES
-    for width, indices in ((LANES, loop(0, whole, LANES)), (1, loop(whole, count))):
-        for i in indices:
+    start: Lanes | int = 0
+    # Several vectors at a time fill the gaps in one another's chains of operations.
+    for width in (4 * LANES, LANES, 1):
+        for i in loop(start, count & -width, width):
             (out + i).store(_form(key)((inputs + i).load(width)))
+        start = count & -width
 
 
 @traced

@@ -13,6 +13,8 @@ from .lanes import LANES
 
 # The number of paths that are stepped together. At N = 100 their windows fit the first cache.
 STRIP = 32
+# The sums of this many units of a strip fit the registers, and share each read of an input.
+TILE = 4
 # The perceptron's loop holds this many lags in registers. They are never part of a dot product,
 # since a vector read of values that were just written singly has to wait for them.
 RECENT = 4
@@ -56,7 +58,8 @@ SPAN = 10  # a multiple of LANES
 SPAN_START = 11
 SPAN_WEIGHTS = 12  # UNITS rows of SPAN
 FAR = 13  # the slot of UNITS rows of HORIZON; 0 for none
-MAP_SIZE = 14
+TILED = 14  # for a strip: how many units are summed TILE at a time, which needs a scale of 1
+MAP_SIZE = 15
 
 # A stage adds the part of the next LENGTH sums that comes from lags beyond LENGTH.
 ROUTINE = 0

@@ -44,6 +44,11 @@ class _Map(NamedTuple):
     waves: tuple[Fourier, ...] = ()
     factor: float = 1.0
 
+    def rescaled(self) -> "_Map":
+        """Return the same map with the scale multiplied into the weights."""
+        factor = self.scale * self.factor
+        return self._replace(matrix=self.scale * self.matrix, scale=1.0, factor=factor)
+
     def indices(self, columns: NDArray[np.int64]) -> NDArray[np.int64]:
         return -1 - columns if self.on_window else columns
 
@@ -124,7 +129,11 @@ def _path_sums(builder: L.Builder, part: _Map, near: int, held: int) -> dict[int
 
 
 def _strip_sums(builder: L.Builder, part: _Map) -> dict[int, int]:
-    return _listed(builder, part, _used(part.matrix), len(part.matrix))
+    units, fields = len(part.matrix), {}
+    if not _keeps_ties(part):
+        part = part.rescaled()
+        fields = {L.TILED: units - units % L.TILE, L.SCALE: builder.place(1.0)}
+    return fields | _listed(builder, part, _used(part.matrix), units)
 
 
 def _common_fields(builder: L.Builder, maps: list[_Map]) -> list[dict[int, int]]:
@@ -171,8 +180,7 @@ def _make_plan(model: Model) -> Plan:
     header = {L.LAGS: model.lags, L.PATH: path.step_path.address, L.BLOCK: block.step_block.address}
     single = len(maps) == 1 and not _keeps_ties(maps[0])
     if single:
-        gain = maps[0].scale
-        maps = [maps[0]._replace(matrix=gain * maps[0].matrix, scale=1.0, factor=gain)]
+        maps = [maps[0].rescaled()]
         header |= _perceptron_fields(builder, maps[0])
     else:
         header[L.NEAR] = path.network_steps.address
