@@ -12,7 +12,16 @@ if TYPE_CHECKING:
     from ..io.observations import Observations
     from ..model.network import Model
 
-_READING = ("column", "time", "separator", "decimal", "dayfirst", "duplicates", "sheet")
+_READING = (
+    "column",
+    "time",
+    "separator",
+    "decimal",
+    "dayfirst",
+    "duplicates",
+    "empty_lines",
+    "sheet",
+)
 _FITTING = (
     *("period", "lags", "transform", "differences", "seasonal_differences"),
     *("drift", "hidden", "penalty"),
@@ -37,6 +46,7 @@ def add_series_options(parser: argparse.ArgumentParser) -> None:
     add("--decimal", metavar="MARK", help="the decimal mark, . or ,")
     add("--dayfirst", action=argparse.BooleanOptionalAction, help="01/02/2024 is 1 February")
     add("--duplicates", metavar="RULE", help="for a repeated time: first, last, mean or sum")
+    add("--empty-lines", metavar="RULE", help="in a lone column: gap or skip")
     add("--sheet", help="the sheet of a workbook")
     add = parser.add_argument_group("fitting (by default chosen on held-out errors)").add_argument
     add("--period", type=int, metavar="N", help="the season's length, 1 for none")

@@ -3,6 +3,7 @@
 import os
 import shutil
 import uuid
+from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
@@ -10,6 +11,8 @@ from .errors import SgenError, brief
 from .limits import MAX_FILE_BYTES
 
 FilePath: TypeAlias = str | os.PathLike[str]
+
+_PIECE_BYTES = 2**16
 
 
 def as_path(path: FilePath) -> Path:
@@ -24,7 +27,9 @@ def read_bytes(path: FilePath) -> bytes:
     source = as_path(path)
     try:
         with source.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
+            # In pieces, since one read of the limit's size would reserve that much at once.
+            pieces = iter(lambda: file.read(_PIECE_BYTES), b"")
+            content = b"".join(islice(pieces, MAX_FILE_BYTES // _PIECE_BYTES + 1))
     except OSError as error:
         raise SgenError(f"cannot read {source}: {error.strerror}; check the path") from None
     if len(content) > MAX_FILE_BYTES:

@@ -42,6 +42,7 @@ def read_observations(
     decimal: str | None = None,
     dayfirst: bool | None = None,
     duplicates: str = "refuse",
+    empty_lines: str | None = None,
     sheet: str | None = None,
 ) -> Observations:
     """Return a file's series with its name, its dates and its season, ready for ``fit``.
@@ -50,6 +51,7 @@ def read_observations(
     is the column of times, or ``"none"``. ``separator`` is ``","``, ``";"``, ``"|"``, ``"tab"``,
     ``"space"`` or ``"none"``. ``decimal`` is ``"."`` or ``","``. ``duplicates`` says what to do
     with different values at one time: ``"first"``, ``"last"``, ``"mean"`` or ``"sum"``.
+    ``empty_lines`` among the values of a lone column are each a ``"gap"``, or to ``"skip"``.
     """
     if separator is not None and separator not in ("\t", " "):
         separator = SEPARATORS[one_of(separator, "separator", list(SEPARATORS))]
@@ -57,6 +59,8 @@ def read_observations(
         one_of(decimal, "decimal mark", list(MARKS))
     if dayfirst not in (None, True, False):
         raise SgenError(f"dayfirst must be True or False, not {brief(dayfirst)}")
+    if empty_lines is not None:
+        one_of(empty_lines, "rule for empty lines", ("gap", "skip"))
     one_of(duplicates, "rule for duplicates", DUPLICATE_RULES)
     content = read_bytes(path)
     try:
@@ -64,7 +68,7 @@ def read_observations(
             rows, separator = workbook_rows(content, sheet), None
         else:
             rows, separator = text_rows(content, separator, decimal)
-        body = find_body(rows, separator)
+        body = find_body(rows, separator, empty_lines)
         chosen, axis = _choose(body.columns, column, time)
         values = _values(chosen, body, decimal, separator)
         name = chosen.names[0] if chosen.names else None

@@ -59,7 +59,7 @@ READ = {
     "money": ('t,v / 1,"$1,200.50" / 2,($3.00) / 3,\N{MINUS SIGN}4 €', [1200.5, -3, -4]),
     "missing": ("t,v / 1,5 / 2, / 3,NA / 4,#N/A / 5,- / 6,2", [5, NAN, NAN, NAN, NAN, 2]),
     "first and last missing": ("year,v / 2001, / 2002,4 / 2003,1 / 2004,", [NAN, 4, 1, NAN]),
-    "lone column's gaps": ('v / "" / 5 /  / 3 / 8 / 1 / NA', [NAN, 5, NAN, 3, 8, 1, NAN]),
+    "lone column's gaps": ('v / "" / 5 / NA / 3 / 8 / 1 / NA', [NAN, 5, NAN, 3, 8, 1, NAN]),
     "double spaced": ("v /  / 5 /  / 3 /  / 8 /  / 1", [5, 3, 8, 1]),
     "empty rows": ("t,v / 1,5 /  / , / 2,3", [5, 3]),
     "skipped year": ("year,v / 2001,5 / 2002,3 / 2004,1", [5, 3, NAN, 1]),
@@ -126,6 +126,7 @@ REFUSED = {
     "header or value": ("0 / " + "1.3 / 2.5 / " * 5, "header or a value"),
     "only comments below": ("month,5 / # a / # b", "no values"),
     "a date among clock times": ("10:00,5 / 2020Q1,3 / 12:00,4", "'2020Q1' is not a time"),
+    "gap or spacer": ("v / 5 /  / 3 / 8 / 1", "line 3 is empty.*empty_lines"),
     "text": ("a,b / c,d", "no column of numbers"),
     "open quote": ('t,v,note / 1,5,"a / 2,3,b / 3,4,c', "line 2.*quote"),
     "slipped cell": ("t a b / 1 5 2 / 2 3 / 3 4 1", "line 3 lacks a cell"),
@@ -291,3 +292,9 @@ def test_any_file_ends_in_a_series_or_a_message(saved, content):
         return
     assert np.isfinite(series.values).any()
     assert not np.isinf(series.values).any()
+
+
+@pytest.mark.parametrize(("rule", "expected"), [("gap", [5, NAN, 3, 8]), ("skip", [5, 3, 8])])
+def test_an_empty_line_in_a_lone_column(saved, rule, expected):
+    path = saved(lines("v / 5 /  / 3 / 8"))
+    np.testing.assert_array_equal(sg.read_series(path, empty_lines=rule), expected)

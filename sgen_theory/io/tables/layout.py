@@ -36,7 +36,7 @@ class Body(NamedTuple):
     remarks: list[str]
 
 
-def find_body(rows: Sequence[Row], separator: str | None) -> Body:
+def find_body(rows: Sequence[Row], separator: str | None, empty_lines: str | None) -> Body:
     """Return the table. No row that could be an observation is left out in silence."""
     rows = _upright(rows)
     filled = [row for row in rows if row.cells]
@@ -47,12 +47,16 @@ def find_body(rows: Sequence[Row], separator: str | None) -> Body:
     body = [row for row in rows if first <= row.line <= last and not row.is_comment]
     body = [row for row in body if not row.cells or row.cells not in headers or row.line == first]
     remarks = [f"left out the footer from line {row.line}" for row in filled[end : end + 1]]
-    # In a lone column an empty line is an empty cell, unless the file is double-spaced.
+    # A spreadsheet saves an empty cell of a lone column as an empty line; so do people a spacer.
     blank = [row.line for row in body if not row.cells]
-    if len(kinds) > 1 or len(blank) >= len(body) // 2 > 1:
+    double_spaced = len(blank) >= len(body) // 2 > 1
+    if len(kinds) > 1 or empty_lines == "skip" or (double_spaced and empty_lines is None):
         body = [row for row in body if row.cells]
-    elif blank:
-        remarks.append(f"took empty lines as gaps, the first being line {blank[0]}")
+    elif blank and empty_lines is None:
+        raise SgenError(
+            f"line {blank[0]} is empty, and without times it may be a missing value or only a "
+            "spacer; write NA there, or set the option empty_lines to 'gap' or 'skip'"
+        )
     if not body:
         raise SgenError("it has headings and comments but no values; add the series")
     typed = [position for position, kind in kinds.items() if kind != "text"]
