@@ -100,8 +100,8 @@ def relate(
     """Return the lines as combinations of as few of them as possible."""
     cycles = [_cycle(line) if is_steady(windowed, line, steady) else None for line in lines]
     cycle = 1
-    for length in filter(None, cycles):
-        cycle = math.lcm(cycle, length) if math.lcm(cycle, length) < windowed.length else cycle
+    for own in filter(None, cycles):
+        cycle = math.lcm(cycle, own) if math.lcm(cycle, own) < windowed.length else cycle
     basis: list[Line] = []
     for line, length in zip(lines, cycles, strict=True):
         if length:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import FloatArray, Seed, generator, whole_number
+from ..core.errors import SgenError
 from ..measure.cloud import Cloud
 from ..measure.oscillation import Windowed
 from ..model.network import Model, checked_model
@@ -31,6 +32,7 @@ __all__ = ["LongRun", "long_run"]
 PATIENCE = 2**20
 LONGEST_STAGE = 2**24
 MOST_STEPS = 2**26
+LARGEST_START = 1e100
 TAIL = 8192
 NEAR = 0.01
 
@@ -51,6 +53,11 @@ def long_run(
     """
     rng = generator(seed)
     window = starting_window(checked_model(model), history, rng)
+    if np.abs(window).max() > LARGEST_START:
+        raise SgenError(
+            f"the history exceeds {LARGEST_START:g}, where growth cannot be told from overflow; "
+            "rescale the data"
+        )
     steps = shortest_stage(model)
     if max_steps is None:
         max_steps = max(min(1400 * steps, 3 * LONGEST_STAGE // 2), 5 * steps)

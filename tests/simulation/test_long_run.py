@@ -219,6 +219,8 @@ def test_neutral_orbits_and_divergence_are_grouped_rightly():
 def test_bad_input():
     with pytest.raises(sg.SgenError, match="expected a model"):
         sg.long_run([1, 2])
+    with pytest.raises(sg.SgenError, match="history exceeds"):
+        sg.long_run(perceptron([1]), [1e300])
     with pytest.raises(sg.SgenError, match="max_steps must be at least"):
         sg.long_run(perceptron([1]), max_steps=10)
     with pytest.raises(sg.SgenError, match="number of histories"):

@@ -25,7 +25,7 @@ def chaotic(stage: Stage) -> LongRun | None:
     while True:
         exponents, errors = stage.exponents(SHOWN_EXPONENTS, steps)
         sure = exponents[0] > 5 * errors[0] and exponents[0] * steps > 30
-        if (sure and errors[0] < min(0.003, exponents[0] / 10)) or steps >= stage.steps:
+        if (sure and errors[0] < min(0.002, exponents[0] / 10)) or steps >= stage.steps:
             break
         if exponents[0] < -4 * errors[0]:
             return None

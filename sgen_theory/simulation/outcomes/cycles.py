@@ -58,6 +58,8 @@ def cycle_exponents(stage: Stage, period: int) -> tuple[FloatArray, ...]:
                 return np.log(moduli) / period, errors
     steps = max(2 * shortest_stage(model), 16 * period)
     exponents, errors = stage.exponents(SHOWN_EXPONENTS, steps)
-    if abs(exponents[0]) < 10 * errors[0] or exponents[0] > 0:
+    # A longer run sharpens a doubtful exponent, unless it is too small to matter over this one.
+    doubtful = abs(exponents[0]) < 10 * errors[0] or exponents[0] > 0
+    if doubtful and (abs(exponents[0]) + errors[0]) * steps > 1e-3:
         return stage.exponents(SHOWN_EXPONENTS, 8 * steps)
     return exponents, errors

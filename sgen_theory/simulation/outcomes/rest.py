@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ...core.arrays import FloatArray
+from ...model.families import linear
 from ...model.network import Model
 from ..free_run import VANISHED, before_underflow, some_steps
 from ..growth_rates import MOST_LAGS_FOR_ROOTS, constant_rates
@@ -105,5 +106,5 @@ def _exponents_at(stage: Stage, gradient: FloatArray) -> tuple[FloatArray, ...]:
     if model.lags <= MOST_LAGS_FOR_ROOTS:
         return constant_rates(gradient, min(SHOWN_EXPONENTS, model.lags))
     steps = min(stage.steps, 4 * shortest_stage(model))
-    linearised = Stage(Model((), shortcut=gradient), np.zeros(model.lags), steps, stage.rng)
+    linearised = Stage(linear(gradient), np.zeros(model.lags), steps, stage.rng)
     return linearised.exponents(SHOWN_EXPONENTS, steps)
