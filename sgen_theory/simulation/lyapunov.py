@@ -132,8 +132,8 @@ def _finite_run(model: Model, before: FloatArray, steps: int, done: int) -> Floa
     finite = np.isfinite(run)
     if not finite.all():
         raise SgenError(
-            f"the path diverges after {done + int(finite.argmin()) - model.lags:,} steps, so it has "
-            "no attractor to average over; long_run gives its rate of growth"
+            f"the path diverges after {done + int(finite.argmin()) - model.lags:,} steps, so it "
+            "has no attractor to average over; long_run gives its rate of growth"
         )
     return run
 

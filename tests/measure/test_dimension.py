@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from scipy.spatial.distance import cdist
 
 import sgen_theory as sg
@@ -37,7 +38,7 @@ def test_the_henon_map(seed, embedding):
     assert found.value - found.error <= 1.21 and found.value + found.error >= 1.22
     assert found.error < 0.06
     assert pickle.loads(pickle.dumps(found)) == found
-    assert found.plot().get_legend() is not None
+    assert found.plot(Figure().subplots()).get_legend() is not None
 
 
 def test_the_cantor_set():
@@ -59,7 +60,7 @@ def test_noise_has_no_low_dimension(seed):
     for series in (rng.normal(size=800), rng.normal(size=3000).round(), rng.integers(2, size=3000)):
         found = sg.correlation_dimension(series, 6)
         assert (found.value, found.error) == (None, None)
-    assert found.plot().get_title() == "no scaling range"
+    assert found.plot(Figure().subplots()).get_title() == "no scaling range"
     assert sg.correlation_dimension(rng.normal(size=5000).cumsum(), 5).value is None
     assert "lower bound" in sg.correlation_dimension(rng.normal(size=5000), 2).reason
 

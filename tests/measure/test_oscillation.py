@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from scipy.special import j1
 
 import sgen_theory as sg
@@ -75,4 +76,4 @@ def test_the_spectrum_integrates_to_the_variance(window):
     spectrum = power_spectrum(5 + 3 * np.cos(0.9 * TIME), segments=3, window=window)
     assert np.trapezoid(spectrum.power, spectrum.frequencies) == pytest.approx(4.5, rel=1e-6)
     assert spectrum.peak == pytest.approx(0.9, abs=2e-3)
-    assert spectrum.plot().get_ylabel() == "power"
+    assert spectrum.plot(Figure().subplots()).get_ylabel() == "power"

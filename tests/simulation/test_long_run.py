@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy.optimize import brentq
 
 import sgen_theory as sg
@@ -28,7 +29,7 @@ def test_trained_models(name):
     assert found.kind == expected["kind"]
     assert pickle.loads(pickle.dumps(found)) == found
     assert json.loads(json.dumps(found.to_dict()))["kind"] == found.kind
-    assert found.plot().get_title()
+    assert found.plot(Figure().subplots()).get_title()
     if found.kind == "diverges":
         assert found.growth_factor == pytest.approx(expected["growth_factor"], rel=1e-9)
         assert (found.value, found.period, found.dimension, found.lyapunov) == (None,) * 4

@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import sgen_theory as sg
 from sgen_theory.simulation.exponent_scan import exponent_scan
@@ -56,7 +57,7 @@ def test_the_henon_map_keeps_its_volume_and_has_the_known_dimension():
     assert found.kaplan_yorke == pytest.approx(1.258, abs=0.003)
     assert sg.lyapunov(henon, seed=0).kaplan_yorke is None
     assert pickle.loads(pickle.dumps(found)) == found == sg.lyapunov(henon, 2, seed=0)
-    assert found.plot().get_xlabel() == "rank"
+    assert found.plot(Figure().subplots()).get_xlabel() == "rank"
 
 
 def test_error_bars_match_the_scatter_between_runs():
@@ -100,7 +101,7 @@ def test_a_scan_tells_fragile_from_robust_chaos():
     robust = exponent_scan(sg.perceptron(weights, activation="sin"), 2 * around, 5000)
     assert 0 < fragile.chaotic_share < 0.5 and fragile.windows > 0
     assert (robust.chaotic_share, robust.windows) == (1, 0)
-    assert fragile.plot().get_xlabel() == "gain"
+    assert fragile.plot(Figure().subplots()).get_xlabel() == "gain"
 
 
 @pytest.mark.parametrize(
