@@ -22,8 +22,8 @@ def _orbit(orbit: Orbit, ax: Axes, simulated: Any = None) -> None:
     ax.plot(values[:-1], values[1:], "o", ms=size, mew=0, color=COLOURS["theory"], label="theory")
     if simulated is not None:
         series = float_series(simulated, "simulated")
-        style = {"color": COLOURS["simulation"], "mfc": "none", "label": "simulation"}
-        ax.plot(series[:-1], series[1:], "o", ms=size + 3, mew=0.7, **style)
+        colour = COLOURS["simulation"]
+        ax.plot(series[:-1], series[1:], "o", ms=size + 3, c=colour, mfc="none", label="simulation")
         ax.legend()
     ax.set(xlabel="$x_{t-1}$", ylabel="$x_t$")
 

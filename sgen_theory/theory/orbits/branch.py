@@ -14,6 +14,7 @@ from .wave import Lost, Wave
 # By dimension: the share of a wave's size that may be left out on the way, and the most modes.
 TOLERANCES = (1e-6, 1e-6, 3e-5, 1e-4)
 MOST_MODES = (20_000, 1_200, 5_000, 12_000)
+MOST_MODES_OF_A_CIRCLE = 8_000
 _MOST_STEPS = 30  # in units of the longest step
 
 

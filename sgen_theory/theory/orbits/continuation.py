@@ -199,6 +199,7 @@ def _curves(feedback: Feedback, leg: Leg) -> Iterator[Curve]:
             period if period > 1 and not dimension else None,
             np.array([wave.gain for wave in waves]),
             np.array([each.max() for each in moving]),
-            *ranges.T,
+            ranges[:, 0],
+            ranges[:, 1],
             np.array(stable),
         )

@@ -15,7 +15,7 @@ from ...core.errors import SgenError
 from ...core.precision import checked_digits, midpoint, working_precision
 from ...core.records import Plottable
 from ...model.network import Model
-from .branch import MOST_MODES, TOLERANCES
+from .branch import MOST_MODES, MOST_MODES_OF_A_CIRCLE, TOLERANCES
 from .digits import Sharp, sharpen
 from .extremes import extremes
 from .feedback import Feedback
@@ -30,7 +30,6 @@ from .wave import IntArray, Lost, Wave
 DEFAULT_DIGITS = 15
 _EFFORT = 25.0
 _FEWEST_TORUS_DIGITS = 6
-_MOST_MODES_OF_A_CIRCLE = 8_000
 
 
 class Orbit(Plottable):
@@ -231,7 +230,7 @@ def _sharpened(feedback: Feedback, wave: Wave, digits: int) -> Iterator[Sharp]:
         reached = sharp.digits
         yield sharp
     if wave.dimension == 1 and reached < 10:
-        for other in candidates(feedback, wave, wave.gain, 1e-10, _MOST_MODES_OF_A_CIRCLE):
+        for other in candidates(feedback, wave, wave.gain, 1e-10, MOST_MODES_OF_A_CIRCLE):
             if other.alive and Floquet(feedback, other).stable:
                 yield from refined(other)
                 return

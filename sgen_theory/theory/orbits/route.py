@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ...core.records import Record
 from .birth import Birth, births
-from .branch import MOST_MODES, TOLERANCES, Branch, solve_roughly
+from .branch import MOST_MODES, MOST_MODES_OF_A_CIRCLE, TOLERANCES, Branch, solve_roughly
 from .feedback import Feedback
 from .floquet import Floquet, decided
 from .locking import locked_if_resonant, on_cycle, rational_angles
@@ -210,7 +210,9 @@ class Route:
         gains = (edge + self._sign * leap * self.longest / 0.3 * abs(edge) for leap in _LEAPS)
         short = dict.fromkeys(g if self._ahead(self.limit, g) else self.limit for g in gains)
         for gain in list(short)[: 2 if kind > 1 else None]:
-            most = MOST_MODES[max(kind, 1)]
+            # The last gain cannot be stepped over, so a circle there may take many more harmonics.
+            arriving = gain == self.limit and kind < 2
+            most = MOST_MODES_OF_A_CIRCLE if arriving else MOST_MODES[max(kind, 1)]
             tolerance = max(TOLERANCES[kind], self.feedback.roughness)
             for wave in candidates(self.feedback, shape, gain, tolerance, most):
                 with suppress(Lost):

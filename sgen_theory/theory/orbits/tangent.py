@@ -9,6 +9,7 @@ from scipy.linalg import blas
 from ...core.arrays import FloatArray
 
 _BLOCK = 192
+_LARGEST_BAND = 2_000_000  # values; a larger one is made afresh for each block
 
 
 class Recurrence:
@@ -18,8 +19,9 @@ class Recurrence:
         self._bank, self._slopes, self._lags = bank, slopes, bank.shape[1]
         self._spectra: dict[int, Any] = {}
         # Row t holds the weights of v[t - width], ..., v[t]: BLAS's band storage, transposed.
-        near = np.pad(bank[:, :_BLOCK][:, ::-1], ((0, 0), (0, 1)))
-        self._band = -slopes.T @ near
+        self._near = -np.pad(bank[:, :_BLOCK][:, ::-1], ((0, 0), (0, 1)))
+        kept = self._lags <= _BLOCK or slopes.shape[1] * _BLOCK <= _LARGEST_BAND
+        self._band = slopes.T @ self._near if kept else None
 
     def extend(self, window: FloatArray, start: int, stop: int) -> FloatArray:
         """Return the window of N values before ``start``, followed by the values up to ``stop``."""
@@ -30,7 +32,9 @@ class Recurrence:
 
     def _fill(self, start: int, values: FloatArray) -> None:
         if min(len(values), self._lags) <= _BLOCK:
-            band = self._band[start : start + len(values)]
+            times = slice(start, start + len(values))
+            kept = self._band
+            band = np.dot(self._slopes[:, times].T, self._near) if kept is None else kept[times]
             values[:] = blas.dtbsv(band.shape[1] - 1, band.T, values, trans=1, diag=1)
             return
         half = len(values) // 2

@@ -13,6 +13,11 @@ def reference_model(name):
     return case_model(LYAPUNOV[name], LYAPUNOV[name]["beta"])
 
 
+def zero_sum(random, *shape):
+    weights = random.normal(size=shape)
+    return weights - weights.mean(axis=-1, keepdims=True)
+
+
 def above_onset(model, ratio):
     return model.with_gain(float(f"{ratio * float(sg.onset(model, 15).gain):.6g}"))
 

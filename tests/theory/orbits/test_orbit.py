@@ -19,6 +19,7 @@ from tests.theory.orbits.support import (
     literal_run,
     ramped,
     reference_model,
+    zero_sum,
 )
 
 HOPF = sg.perceptron([0.5, -1], gain=1.01)
@@ -132,11 +133,6 @@ def test_period_doubling():
     assert (cycle.period, cycle.stable) == (24, True)
     flips = [event.gain for event in cycle.route[-2:]]
     assert flips == pytest.approx([1.741311, 1.753407], abs=2e-6)
-
-
-def zero_sum(random, *shape):
-    weights = random.normal(size=shape)
-    return weights - weights.mean(axis=-1, keepdims=True)
 
 
 RANDOM = np.random.default_rng(7)
