@@ -1,0 +1,37 @@
+"""Exact orbits, normal forms and bifurcation diagrams."""
+
+from functools import partial
+
+import sgen_theory as sg
+from sgen_theory.theory.orbits.adjoint import phase_response
+from sgen_theory.theory.orbits.stable_range import stability_range
+from tests.support import trained_model
+from tests.theory.orbits.support import above_onset, reference_model, zero_sum
+
+from .harness import Job
+
+
+def jobs(rng):
+    for size in (100, 10_000):
+        weights = sg.fourier(size, 17 * size // 100, phi=round(rng.uniform(0.3, 0.6), 3))
+        model = above_onset(sg.perceptron(weights), 2)
+        limit = 0.2 if size == 100 else None
+        yield Job(f"orbit, circle, N = {size:,}", partial(sg.orbit, model), limit=limit)
+        if size == 100:
+            yield Job("orbit, circle, N = 100, 50 digits", partial(sg.orbit, model, 50))
+        yield Job(f"phase_response, N = {size:,}", partial(phase_response, sg.orbit(model)))
+    for size in (100, 1000):
+        dense = above_onset(sg.perceptron(zero_sum(rng, size)), 1.5)
+        yield Job(
+            f"bifurcation_diagram, dense N = {size:,}", partial(sg.bifurcation_diagram, dense)
+        )
+    for size in (100, 100_000):
+        dense = sg.perceptron(zero_sum(rng, size), bias=0.3)
+        yield Job(f"normal_form, dense N = {size:,}", partial(sg.normal_form, dense))
+    for angles, name in ((2, "fig7_1_33"), (3, "fig7_1_25")):
+        yield Job(f"orbit, figure 7's {angles}-torus", partial(sg.orbit, reference_model(name)))
+    for name in ("nnetar_lynx_boxcox", "nnetar_sunspot"):
+        model = trained_model(name)
+        refine = partial(sg.orbit, model, 6, guess=sg.simulate(model, 4000))
+        yield Job(f"orbit from a guess, {name}, 6 digits", refine, limit=0.5)
+        yield Job(f"stability_range, {name}", partial(stability_range, refine()))
