@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.arrays import FloatArray, Seed, allocate, float_series, generator, whole_number
 from ..core.errors import SgenError
+from ..core.limits import MAX_STEPS
 from ..model.network import Model, checked_model
 from ..model.noise import Noise, checked_noise
 from .engine import starting_window
@@ -99,7 +100,7 @@ def ensemble(
     >>> round(float(ensemble(linear([0.6]), 50, 10**5, noise=Gaussian(1), seed=0)[:, -1].var()), 1)
     1.6
     """
-    paths = whole_number(paths, "paths")
+    paths = whole_number(paths, "paths", maximum=MAX_STEPS)
     schedule = checked_schedule(steps, burn_in, thin, on_divergence, paths)
     noise = None if noise is None else checked_noise(noise)
     worker_count(workers)

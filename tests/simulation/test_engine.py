@@ -104,6 +104,12 @@ def test_a_tie_of_a_binary_perceptron_stays_a_tie(lags):
     assert (sg.ensemble(model, 500, 5, [history] * 5) == expected).all()
 
 
+def test_a_gain_whose_product_with_a_weight_overflows():
+    model = sg.perceptron([1e10], gain=1e300)
+    assert sg.simulate(model, 1, [1e-310]) == pytest.approx(math.tanh(1))
+    assert sg.ensemble(model, 1, 5, [[1e-310]] * 5) == pytest.approx(math.tanh(1))
+
+
 def test_ties_in_a_committee_of_binary_units():
     rng = np.random.default_rng(4)
     W, history = rng.choice([-1.0, 1.0], (9, 10)), rng.choice([-1.0, 1.0], 10)

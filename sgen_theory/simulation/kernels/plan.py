@@ -71,14 +71,17 @@ def _used(matrix: FloatArray) -> NDArray[np.int64]:
     return np.flatnonzero(matrix.any(axis=0))[::-1]
 
 
-def _keeps_ties(part: _Map) -> bool:
-    """Say whether a sum that is exactly zero must come out so, which rules out rescaled weights."""
-    return part.activation == "sign"
+def _is_delicate(part: _Map) -> bool:
+    """Say whether the sums must be taken directly, and of the weights as they are.
+
+    Under ``sign``, a sum that is exactly zero has to come out so. Rescaled weights may overflow.
+    """
+    return part.activation == "sign" or not np.isfinite(part.scale * np.abs(part.matrix).max())
 
 
 def _far_stages(builder: L.Builder, part: _Map) -> list[dict[int, int]]:
     """Return the stages that take over the distant lags, if that pays."""
-    if not part.on_window or part.matrix.shape[1] <= DIRECT_LAGS or _keeps_ties(part):
+    if not part.on_window or part.matrix.shape[1] <= DIRECT_LAGS or _is_delicate(part):
         return []
     used = _used(part.matrix)
     if len(used) <= SPARSE_LAGS or used[0] < DIRECT_LAGS:
@@ -130,7 +133,7 @@ def _path_sums(builder: L.Builder, part: _Map, near: int, held: int) -> dict[int
 
 def _strip_sums(builder: L.Builder, part: _Map) -> dict[int, int]:
     units, fields = len(part.matrix), {}
-    if not _keeps_ties(part):
+    if not _is_delicate(part):
         part = part.rescaled()
         fields = {L.TILED: units - units % L.TILE, L.SCALE: builder.place(1.0)}
     return fields | _listed(builder, part, _used(part.matrix), units)
@@ -178,7 +181,7 @@ def make_plan(model: Model) -> Plan:
 def _make_plan(model: Model) -> Plan:
     builder, maps = L.Builder(), _maps(model)
     header = {L.LAGS: model.lags, L.PATH: path.step_path.address, L.BLOCK: block.step_block.address}
-    single = len(maps) == 1 and not _keeps_ties(maps[0])
+    single = len(maps) == 1 and not _is_delicate(maps[0])
     if single:
         maps = [maps[0].rescaled()]
         header |= _perceptron_fields(builder, maps[0])
