@@ -1,7 +1,19 @@
 import os
+import sys
 
+import pytest
 from hypothesis import settings
 
-os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def figures_without_windows(monkeypatch):
+    """Set for each test, not for the process: the notebooks' kernels need their own backend."""
+    monkeypatch.setitem(os.environ, "MPLBACKEND", "Agg")
+    if "matplotlib" in sys.modules:
+        sys.modules["matplotlib"].use("Agg")
+    yield
+    if "matplotlib.pyplot" in sys.modules:
+        sys.modules["matplotlib.pyplot"].close("all")
