@@ -19,7 +19,7 @@ dependencies:
   - numpy>=2.0
   - openpyxl>=3.1
   - pandas>=2.2
-  - pydantic>=2.7
+  - pydantic>=2.8
   - python-flint>=0.8
   - scikit-learn>=1.5
   - scipy>=1.14

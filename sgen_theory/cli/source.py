@@ -1,6 +1,7 @@
 """FILE as ``fit``, ``forecast`` and ``analyze`` take it: a model, or a series to read and fit."""
 
 import argparse
+import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sgen_theory as sg
@@ -154,7 +155,10 @@ def check_output(output: str, *inputs: str | None) -> None:
     """Refuse, before any work, a result's path that has no folder or is that of an input."""
     from ..core.files import as_path
 
-    if not as_path(output).parent.is_dir():
-        raise sg.SgenError(f"cannot write {output}: there is no such folder; check the path")
-    if any(path and as_path(path).resolve() == as_path(output).resolve() for path in inputs):
+    target = os.path.realpath(as_path(output))
+    if not os.access(as_path(target).parent, os.W_OK):
+        raise sg.SgenError(
+            f"cannot write {output}: no such folder can be written to; check the path"
+        )
+    if any(path and os.path.realpath(as_path(path)) == target for path in inputs):
         raise sg.SgenError(f"writing {output} would overwrite the input; name another file")

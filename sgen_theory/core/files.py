@@ -17,9 +17,9 @@ _PIECE_BYTES = 2**16
 
 def as_path(path: FilePath) -> Path:
     """Return a user's path argument as a ``Path``."""
-    if not isinstance(path, str | os.PathLike):
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise SgenError(f"expected the path of a file, not {brief(path)}")
-    return Path(path).expanduser()
+    return Path(os.path.expanduser(path))  # Path's own raises for an unknown user
 
 
 def read_bytes(path: FilePath) -> bytes:
@@ -39,11 +39,11 @@ def read_bytes(path: FilePath) -> bytes:
 
 def write_atomically(path: FilePath, content: str | bytes) -> None:
     """Write a file so that it holds either all of the new content or all of the old."""
-    target = as_path(path).resolve()
+    target = Path(os.path.realpath(as_path(path)))
     draft = target.parent / f".sgen-{uuid.uuid4().hex}.tmp"
-    if target.exists() and not target.is_file():
-        raise SgenError(f"cannot write {path}: it is not a regular file; name a file")
     try:
+        if target.exists() and not target.is_file():
+            raise SgenError(f"cannot write {path}: it is not a regular file; name a file")
         try:
             with draft.open("xb") as file:
                 file.write(content.encode() if isinstance(content, str) else content)

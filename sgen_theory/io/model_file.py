@@ -17,7 +17,15 @@ from ..model.network import Model, Timeline, checked_model
 from ..model.noise import Gaussian, Noise, Resampled, StudentT, Uniform
 from ..model.transform import BoxCox
 from ..model.weights import Component, Fourier, Vector, Weights
-from .schema import FORMAT, FourierEntry, LayerEntry, ModelEntry, RadialEntry, validated
+from .schema import (
+    FORMAT,
+    FourierEntry,
+    LayerEntry,
+    ModelEntry,
+    RadialEntry,
+    require_few_parts,
+    validated,
+)
 
 _NOISE_KINDS: dict[str, type[Noise]] = {
     "gaussian": Gaussian,
@@ -31,7 +39,8 @@ def save(model: Model, path: FilePath) -> None:
     """Write a model file, atomically. ``load`` gives back an equal model."""
     entries = to_data(model).items()
     lines = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in entries]
-    content = "{\n" + ",\n".join(lines) + "\n}\n"
+    content = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+    require_few_parts(content)
     if len(content) > MAX_FILE_BYTES:
         raise SgenError(
             f"the file would pass the limit of {MAX_FILE_BYTES // 2**20} MiB and could not be "

@@ -4,14 +4,19 @@ import json
 from collections import Counter
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, ValidationError
+from pydantic import BaseModel, ConfigDict, Discriminator, FailFast, Field, Tag, ValidationError
 
 from ..core.errors import SgenError, brief
+from ..core.limits import MAX_JSON_PARTS
 
 FORMAT = "sgen-model/1"
 
 # Numbers are left to the model's own checks, which know exact strings and name the entry at fault.
 Numbers: TypeAlias = list[Any]
+
+Item = TypeVar("Item")
+# Stops at the first bad item: an error for each of millions would not fit in memory.
+Items: TypeAlias = Annotated[list[Item], FailFast()]
 
 
 class _Strict(BaseModel):
@@ -25,7 +30,7 @@ class ComponentEntry(_Strict):
 
 
 class FourierEntry(_Strict):
-    fourier: list[ComponentEntry] = Field(min_length=1)
+    fourier: Items[ComponentEntry] = Field(min_length=1)
     offset: Any = 0
 
 
@@ -36,13 +41,13 @@ Row = Annotated[
 
 
 class LayerEntry(_Strict):
-    weights: list[Row]
+    weights: Items[Row]
     bias: Numbers | None = None
     activation: str
 
 
 class RadialEntry(_Strict):
-    centers: list[Numbers]
+    centers: Items[Numbers]
     widths: Numbers | None = None
     activation: str = "gaussian"
 
@@ -71,7 +76,7 @@ class StudentEntry(_Strict):
 
 class ResampledEntry(_Strict):
     kind: Literal["resampled"]
-    residuals: list[float]
+    residuals: Items[float]
     bandwidth: Any = 0
 
 
@@ -95,21 +100,32 @@ class ModelEntry(_Strict):
     format: Literal["sgen-model/1"]
     lags: Any
     gain: Any = 1
-    layers: list[AnyLayer]
+    layers: Items[AnyLayer]
     shortcut: Numbers | None = None
     noise: NoiseEntry | None = None
     history: Numbers | None = None
     transform: TransformEntry | None = None
     timeline: TimelineEntry | None = None
     name: str | None = None
-    notes: list[Annotated[list[str], Field(min_length=2, max_length=2)]] = []
+    notes: Items[Annotated[Items[str], Field(min_length=2, max_length=2)]] = []
 
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
 
+def require_few_parts(content: bytes) -> None:
+    """Refuse JSON with too many lists, objects and strings. Each costs far more than a number."""
+    parts = content.count(b"[") + content.count(b"{") + content.count(b'"') // 2
+    if parts > MAX_JSON_PARTS:
+        raise SgenError(
+            f"the JSON has {parts:,} lists, objects and strings, past the limit of "
+            f"{MAX_JSON_PARTS:,}; write numbers without quotes, or use fewer units"
+        )
+
+
 def parse_json(content: bytes) -> Any:
     """Return a file's JSON value."""
+    require_few_parts(content)
     try:
         return json.loads(content, object_pairs_hook=_without_repeats)
     except RecursionError:

@@ -24,9 +24,9 @@ def describe(model: "Model") -> str:
     """Return the architecture in one line."""
     parts = [f"{model.order} lag{'' if model.order == 1 else 's'}"]
     parts += [f"{layer.units} {layer.activation}" for layer in model.layers]
-    line = " -> ".join(parts) + ("" if model.layers else ", linear")
-    if model.layers and model.shortcut is not None:
-        line += ", with shortcuts"
+    line = " -> ".join(parts) + ("" if model.shortcut is None else ", with shortcuts")
+    if model.shortcut is not None and model.is_linear and len(model.layers) <= 1:
+        line = f"{parts[0]}, linear"
     if model.gain != 1:
         line += f", gain {_rounded(model.gain)}"
     if model.transform is not None:

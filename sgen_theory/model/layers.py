@@ -72,6 +72,10 @@ class Layer(Record):
         return read_only(np.array([row.values for row in self.weights]))
 
 
+class ProfileLayer(Layer):
+    """The second half of a radial layer written out: its units' inputs are squared distances."""
+
+
 class RadialLayer(Record):
     """Units ``phi(|inputs - centers[i]| / widths[i])``. Build one with ``radial_layer``."""
 
@@ -118,7 +122,7 @@ class RadialLayer(Record):
             shares = [(m - lo) / (hi - lo) for m, (lo, hi) in places]
             weights.append([part / width**2 for s in shares for part in (1 - s, s)])
             bias.append(-sum((m - lo) * (hi - m) for m, (lo, hi) in places) / width**2)
-        return squares, layer(weights, bias, self.activation)
+        return squares, ProfileLayer(weights, bias, self.activation)  # type: ignore[arg-type]
 
 
 def layer(weights: Any, bias: Any = None, activation: str | Activation = "identity") -> Layer:

@@ -106,6 +106,11 @@ class Model(Record):
         """The shortcut weights in float64; zeros if there are none."""
         return read_only(np.zeros(self.lags)) if self.shortcut is None else self.shortcut.values
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether g is a constant plus a weighted sum of the lags."""
+        return all(layer.activation.name == "identity" for layer in self.stack)
+
     def with_gain(self, gain: Number) -> "Model":
         """Return the same network at another gain."""
         return self.replace(gain=gain)
@@ -207,7 +212,7 @@ def _check_shapes(layers: tuple[Layer | RadialLayer, ...], shortcut: Vector | No
     for index, layer in enumerate(layers):
         if not isinstance(layer, Layer | RadialLayer):
             raise SgenError(f"layers[{index}] must come from layer(...), not {brief(layer)}")
-        if isinstance(layer, Layer) and layer.activation.radial:
+        if type(layer) is Layer and layer.activation.radial:
             raise SgenError(f"{layer.activation} is a radial profile; give layers[{index}] centers")
         if index and layer.inputs != layers[index - 1].units:
             raise SgenError(

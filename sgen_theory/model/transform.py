@@ -30,6 +30,12 @@ class BoxCox(Record):
         power = exact(self.power, "the Box-Cox power")
         return {"power": power, "signed": bool(self.signed and power > 0)}
 
+    @property
+    def label(self) -> str:
+        """The transform in words."""
+        power = to_float(self.power)
+        return {0.0: "log", 0.5: "square root"}.get(power, f"Box-Cox {power:g}")
+
     def forward(self, data: FloatArray) -> FloatArray:
         """Return data on the network's scale. Gaps stay gaps."""
         power = to_float(self.power)

@@ -8,9 +8,11 @@ import pytest
 import sympy
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import ValidationError
 
 import sgen_theory as sg
 from sgen_theory.io.model_file import from_data, to_data
+from sgen_theory.io.schema import ModelEntry
 from sgen_theory.model.network import Timeline
 from tests.support import EXPECTED, trained_model
 
@@ -155,3 +157,25 @@ def test_any_damage_ends_in_a_model_or_an_error(model, data):
     except sg.SgenError:
         return
     assert from_data(to_data(damaged)) == damaged
+
+
+def test_a_flood_of_small_parts_is_refused_before_it_is_parsed(tmp_path):
+    (tmp_path / "m.json").write_text("[" + "[]," * 500_000)
+    with pytest.raises(sg.SgenError, match="past the limit of 500,000"):
+        sg.load(tmp_path / "m.json")
+
+
+def test_validation_stops_at_the_first_bad_item():
+    """An error for each of millions would abort the process for lack of memory."""
+    with pytest.raises(ValidationError) as caught:
+        ModelEntry.model_validate(EXAMPLE | {"layers": [1] * 100})
+    assert caught.value.error_count() == 1
+
+
+@pytest.mark.parametrize("name", ["x" * 300, "~no-such-user/m.json", "a\0b"])
+def test_an_impossible_path_is_one_message(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(sg.SgenError):
+        sg.save(MODELS[0], name)
+    with pytest.raises(sg.SgenError):
+        sg.load(name)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from ...core.errors import SgenError
 from ...model.network import Model
 from ...model.transform import BoxCox
-from ..schema import validated
+from ..schema import Items, validated
 from .assembly import imported_model
 from .signal import Signal
 
@@ -17,10 +17,10 @@ class _Net(BaseModel):
     """Units are numbered bias, inputs, hidden, output. Unit j owns wts[nconn[j]:nconn[j + 1]]."""
 
     n: tuple[int, int, int]
-    nconn: list[int]
-    conn: list[int]
+    nconn: Items[int]
+    conn: Items[int]
     nsunits: tuple[int]
-    wts: list[float]
+    wts: Items[float]
 
 
 class _Scaling(BaseModel):
@@ -29,12 +29,12 @@ class _Scaling(BaseModel):
 
 
 class _Nnetar(BaseModel, extra="forbid"):
-    lags: list[int]
+    lags: Items[int]
     scalex: _Scaling | None
     power: float | None = Field(alias="lambda")
-    x: list[float | None]
+    x: Items[float | None]
     xreg: Any
-    model: list[_Net] = Field(min_length=1)
+    model: Items[_Net] = Field(min_length=1)
 
 
 def from_r_export(data: dict[str, Any], order: str | None = None, **options: Any) -> Model:

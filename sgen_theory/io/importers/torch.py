@@ -7,8 +7,8 @@ from typing import Any
 
 from ...core.arrays import FloatArray
 from ...core.errors import SgenError
-from ...model.families import checked_lags
 from ...core.optional import optional_library
+from ...model.families import checked_lags
 from ...model.network import Model
 from .assembly import imported_model
 from .signal import Signal
