@@ -13,6 +13,8 @@ from .options import Options
 from .selection import Setting
 
 BY_HAND = "as asked"
+# An error this many times the size of the others dominates a least-squares fit.
+_WILD = 8
 
 
 def lag_ranges(lags: Sequence[int]) -> str:
@@ -54,6 +56,20 @@ def explain(
     size = setting.scale.spread * errors.std()
     scale = f" on the {setting.scale.label} scale" if setting.scale.transform else ""
     yield "noise", f"drawn from {len(errors)} held-out errors, of sd {size:.2g}{scale}"
+
+
+def explain_outlier(observed: Observations, choice: Choice) -> str | None:
+    """Name the value with the largest held-out error, if that dwarfs the rest."""
+    sizes = np.abs(choice.errors)
+    worst = int(np.nanargmax(sizes))
+    usual = np.nanquantile(sizes, 0.9, method="lower")
+    if sizes[worst] < max(_WILD * usual, 0.2 * np.sqrt(np.nansum(sizes**2)), 1e-3):
+        return None
+    index = len(observed.values) - len(sizes) + worst
+    return (
+        f"{observed.values[index]:.6g} at {observed.place(index)} is far from its forecast and "
+        "weighs heavily on the fit; if it is a mistake, make it a gap"
+    )
 
 
 def explain_gaps(observed: Observations, model: Model) -> str:

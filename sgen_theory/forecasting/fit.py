@@ -14,7 +14,7 @@ from ..model.transform import BoxCox
 from .assembly import assembled
 from .candidates import guess_period
 from .contest import Choice, choose
-from .explanation import BY_HAND, explain, explain_gaps
+from .explanation import BY_HAND, explain, explain_gaps, explain_outlier
 from .options import Options
 from .scales import Scale, plausible_scales, rescaled
 from .selection import finalists, settings
@@ -81,6 +81,8 @@ def fit(
     model = assembled(choice, **fields)
     if np.isnan(data).any():
         notes.append(("gaps", explain_gaps(observed, model)))
+    if outlier := explain_outlier(observed, choice):
+        notes.append(("outlier", outlier))
     if len(recent) < len(data):
         notes.append(("values", f"the last {len(recent):,} were fitted"))
     return model.replace(notes=notes)

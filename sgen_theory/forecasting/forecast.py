@@ -19,11 +19,13 @@ from ..simulation.engine import starting_window
 from ..simulation.paths import Diverged, ensemble, simulate
 
 DEFAULT_PATHS = 10_000
-# By default a long forecast has fewer paths, down to a tenth, to keep about this many values.
+# By default a long forecast has fewer paths, to keep about this many values. Below a tenth of the
+# paths, it may keep ten times as many.
 DEFAULT_VALUES = 10_000_000
 MAX_FORECAST_STEPS = 1_000_000
 # The bands of the fan chart, besides the interval that was asked for.
 FAN_LEVELS = (0.5, 0.8)
+_BLOCK_VALUES = 2**21
 
 
 class Forecast(Plottable):
@@ -110,6 +112,7 @@ def forecast(
     steps = whole_number(steps, "steps", maximum=MAX_FORECAST_STEPS)
     level = checked_level(level)
     default = max(min(DEFAULT_PATHS, DEFAULT_VALUES // steps), DEFAULT_PATHS // 10)
+    default = min(default, 10 * DEFAULT_VALUES // steps)
     paths = default if paths is None else whole_number(paths, "paths")
     past, timeline = _origin(model, history, seed)
     window = model.window(past)
@@ -125,18 +128,18 @@ def forecast(
             f"the forecast diverges: it leaves the range of float64 after {error.step:,} steps; "
             "ask for fewer steps"
         ) from None
-    runs = np.sort(runs.T, axis=1)
     tails = np.array([(1 - each) / 2 for each in (*FAN_LEVELS, level)])
-    lower, upper = (model.to_data(_quantiles(runs, p)) for p in (tails, 1 - tails))
-    median, path = model.to_data(_quantiles(runs, np.array([0.5]))[0]), model.to_data(path)
-    mean = (model.to_data(runs) / runs.shape[1]).sum(axis=1)
-    lost = 0.0 if model.transform is None else float(np.mean(~model.transform.has_inverse(runs)))
+    blocks = np.array_split(runs, min(1 + runs.size // _BLOCK_VALUES, steps), axis=1)
+    probabilities = np.r_[0.5, tails, 1 - tails]
+    mean, shares, median, *ends = np.hstack([_summary(model, b, probabilities) for b in blocks])
+    (lower, upper), path = np.split(np.array(ends), 2), model.to_data(path)
+    lost = float(shares.mean())
     if not lost and not np.isfinite([path, mean, upper[-1]]).all():
         raise SgenError(
             "the forecast diverges: it leaves the range of float64; ask for fewer steps"
         )
     count = paths if noisy else 0
-    notes = _notes(model, level, count, lost, _parting(path, mean, upper[1] - lower[1], count))
+    notes = _notes(model, level, count, lost, _advice(path, mean, lower[1], upper[1], count))
     bands = np.stack([lower[:-1], upper[:-1]], axis=1)
     summary = (path, mean, median, lower[-1], upper[-1], level, count, times, lost)
     return Forecast(*summary, notes, model.name, bands, past, timeline)
@@ -170,6 +173,16 @@ def _origin(model: Model, history: Any, seed: Seed) -> tuple[FloatArray, Timelin
     return given.values, given.timeline
 
 
+def _summary(model: Model, runs: FloatArray, probabilities: FloatArray) -> FloatArray:
+    """Return rows of each step's mean, its share of draws without an inverse, and its quantiles."""
+    ordered = np.sort(runs.T, axis=1)
+    mean = (model.to_data(ordered) / len(runs)).sum(axis=1)
+    lost = np.zeros(len(mean))
+    if model.transform is not None:
+        lost = np.mean(~model.transform.has_inverse(ordered), axis=1)
+    return np.vstack([mean, lost, model.to_data(_quantiles(ordered, probabilities))])
+
+
 def _quantiles(ordered: FloatArray, probabilities: FloatArray) -> FloatArray:
     """Return quantiles of sorted rows, at the ranks p (n + 1) whose coverage is p on average."""
     count = ordered.shape[1]
@@ -178,23 +191,33 @@ def _quantiles(ordered: FloatArray, probabilities: FloatArray) -> FloatArray:
     return (below + (ranks % 1) * (above - below)).T
 
 
-def _parting(path: FloatArray, mean: FloatArray, width: FloatArray, paths: int) -> bool:
-    """Say whether the mean leaves the path by a good part of the 80% interval's width."""
+def _advice(
+    path: FloatArray, mean: FloatArray, lower: FloatArray, upper: FloatArray, paths: int
+) -> str | None:
+    """Say what to use if the mean leaves the path by a good part of the 80% interval's width."""
     with np.errstate(invalid="ignore"):
-        return bool(paths and (np.abs(mean - path) > width * (0.15 + 2 / paths**0.5)).any())
+        if not paths or not (np.abs(mean - path) > (upper - lower) * (0.15 + 2 / paths**0.5)).any():
+            return None
+    if ((mean < lower) | (mean > upper) | np.isinf(mean)).any():
+        return "A few extreme runs carry the mean away from the rest; the median is more typical."
+    return "Use the mean as the forecast."
 
 
-def _notes(model: Model, level: float, paths: int, lost: float, parting: bool) -> tuple[str, ...]:
+def _notes(
+    model: Model, level: float, paths: int, lost: float, advice: str | None
+) -> tuple[str, ...]:
     notes = [
         f"path is the forecast without noise; mean and the {100 * level:g}% interval, lower to "
         f"upper, are of {paths:,} noisy runs."
         if paths
         else "The model has no noise, so the mean and the interval are the noise-free path."
     ]
-    if parting:
+    if paths and (1 - level) * (paths + 1) < 2 - 1e-9:
+        notes.append("So few runs cannot show an interval of that level: it is too narrow.")
+    if advice:
         notes.append(
             "The mean and the noise-free path part: noise does not average out in this model. "
-            "Use the mean as the forecast."
+            + advice
         )
     if paths and model.noise is not None and np.isnan(model.noise.mean):
         notes.append("The noise has no mean, so neither has the forecast: use the median.")

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import FloatArray
+from ..core.errors import SgenError
 from ..model.transform import BoxCox
 
 Rows = NDArray[np.bool_]
@@ -30,10 +31,7 @@ class Scale(NamedTuple):
     @property
     def label(self) -> str:
         """The transform in words."""
-        if self.transform is None:
-            return "none"
-        power = float(self.transform.power)
-        return {0.0: "log", 0.5: "square root"}.get(power, f"Box-Cox {power:g}")
+        return "none" if self.transform is None else self.transform.label
 
     def row_scores(self, errors: FloatArray, rows: Rows) -> FloatArray:
         """Return the Gaussian log-likelihood of each held-out error, as a density of the data."""
@@ -51,7 +49,12 @@ def rescaled(data: FloatArray, transform: BoxCox | None) -> Scale:
     unit = float(np.nanmax(np.abs(data)))
     values, power, origin, log_slope = data / unit, 1.0, 0.0, np.zeros(len(data))
     if transform is not None:
-        transform.forward(data)  # refuses values outside the domain, in the data's own units
+        lost = np.nanmax(np.abs(transform.inverse(transform.forward(data)) - data))
+        if not lost < 1e-4 * np.nanstd(data):
+            raise SgenError(
+                f"on the {transform.label} scale, float64 cannot tell values near {unit:.3g} "
+                "apart; rescale the series to be nearer 1, or use another transform"
+            )
         power, origin = float(transform.power), float(transform.forward(np.array([unit]))[0])
         # A root's slope is infinite at 0, where a value stands for anything below the next one.
         positive = np.abs(values[np.abs(values) > 0])

@@ -4,12 +4,20 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.ticker import MaxNLocator
 
 from ..forecasting.backtest import Backtest
 from ..forecasting.forecast import FAN_LEVELS, Forecast
 from ..io.times import times_at
 from .style import COLOURS, drawing
+
+
+def axis_name(name: str | None) -> str:
+    """Return a series' name as a label, unless the font would draw it as empty boxes."""
+    known = get_font(findfont(FontProperties())).get_charmap()
+    words = " ".join((name or "").split())[:40]
+    return words if words and all(ord(letter) in known for letter in words) else "value"
 
 
 @drawing.register
@@ -40,7 +48,7 @@ def fan_chart(result: Forecast, ax: Axes, past: int | None = None, **options: An
         ax.plot(ahead, joined(result.mean), **style)
     ax.plot(ahead, joined(result.path), "--", color=COLOURS["simulation"], label="noise-free path")
     ax.set_xlabel("steps ahead" if result.timeline is None else "time")
-    ax.set_ylabel(result.name or "value", parse_math=False)
+    ax.set_ylabel(axis_name(result.name), parse_math=False)
     ax.legend(loc="upper left")
 
 

@@ -253,3 +253,25 @@ def test_a_late_gap_does_not_silently_cost_the_season():
     values = np.where(np.arange(120) == 115, np.nan, seasonal(120))
     with pytest.raises(sg.SgenError, match="gap at index 115"):
         sg.fit(values, 12)
+
+
+def test_a_quick_return_to_the_mean_is_seldom_taken_for_a_unit_root():
+    """Of seeds 0 to 499, these are the draws that held-out errors alone take as integrated."""
+    seeds = [7, 12, 35, 72, 99, 145, 312, 342, 360, 386, 405, 445, 452, 455, 476]
+    draws = (np.random.default_rng(seed).standard_normal(60) for seed in seeds)
+    fits = (sg.fit(lfilter([1], [1, -0.6], noise), 1, hidden=0) for noise in draws)
+    assert sum(sg.stationarity(model).integration_order for model in fits) <= 3
+
+
+def test_a_wild_value_is_named_and_the_mean_is_not_recommended():
+    series = 20 + autoregression([0.6], 200)
+    assert "outlier" not in dict(sg.fit(series).notes)
+    series[100] = 9999
+    model = sg.fit(series)
+    assert "9999 at index 100" in dict(model.notes)["outlier"]
+    assert "the median is more typical" in sg.forecast(model, 3).notes[1]
+
+
+def test_a_transform_that_loses_the_data_is_refused():
+    with pytest.raises(sg.SgenError, match="cannot tell values"):
+        sg.fit(1e9 * (20 + autoregression([0.6], 50)), transform=-2)

@@ -115,3 +115,16 @@ def test_bad_input(arguments, message):
     model = sg.linear([2], noise=sg.Gaussian(1), history=[1])
     with pytest.raises(sg.SgenError, match=message):
         sg.forecast(model, **{"steps": 3} | arguments)
+
+
+def test_blocks_of_steps_change_nothing(monkeypatch):
+    model = sg.linear([0.5], -1, noise=sg.Gaussian(1), transform=sg.BoxCox(0.5), history=[1])
+    whole = sg.forecast(model, 7, paths=100)
+    monkeypatch.setattr(f"{type(whole).__module__}._BLOCK_VALUES", 250)
+    assert sg.forecast(model, 7, paths=100) == whole
+
+
+def test_too_few_paths_for_the_level_are_pointed_out():
+    model = sg.linear([0.5], noise=sg.Gaussian(1))
+    few, enough = (sg.forecast(model, 1, paths=count).notes for count in (38, 39))
+    assert ("too narrow" in few[-1], "too narrow" in enough[-1]) == (True, False)
