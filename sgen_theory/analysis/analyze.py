@@ -17,7 +17,7 @@ from ..theory.fixed_points import fixed_points
 from ..theory.noise.diffusion import phase_diffusion
 from ..theory.noise.passage import passage_time
 from ..theory.stationarity.verdict import stationarity
-from .basins import Basin, basins, data_range, spread_starts, start_range
+from .basins import Basin, attracts, basins, data_range, default_starts, spread_starts, start_range
 from .gain import gain_margin
 from .result import Analysis
 from .verdict import verdict
@@ -29,7 +29,9 @@ _SWITCH_SECONDS = 0.5
 _LONGEST_EXIT = 2**20
 
 
-def analyze(model: Model, history: Any = None, *, starts: int = 32, seed: int = 0) -> Analysis:
+def analyze(
+    model: Model, history: Any = None, *, starts: int | None = None, seed: int = 0
+) -> Analysis:
     """Say what a network does in the long run, from its history and from other starts.
 
     The theory gives the fixed points, the stationarity verdict and the nearest bifurcations, and
@@ -41,7 +43,8 @@ def analyze(model: Model, history: Any = None, *, starts: int = 32, seed: int = 
     'From the last observation (1), forecasts diverge, growing by a factor of 1.5 a step.'
     """
     model = checked_model(model)
-    starts, seed = whole_number(starts, "starts", 2, MAX_STARTS), whole_number(seed, "seed", 0)
+    seed = whole_number(seed, "seed", 0)
+    starts = None if starts is None else whole_number(starts, "starts", 2, MAX_STARTS)
     if history is not None:
         model = model.replace(history=history, timeline=None)
     undecided: list[tuple[str, str]] = []
@@ -58,7 +61,8 @@ def analyze(model: Model, history: Any = None, *, starts: int = 32, seed: int = 
     run = long_run(model, seed=seed)
     points = attempt("fixed_points", fixed_points, model) or ()
     span = start_range(model, run, points)
-    histories = spread_starts(model, span, starts, seed)
+    count = starts or attempt("attractors", default_starts, model, run) or 0
+    histories = spread_starts(model, span, count, seed)
     found = attempt("attractors", basins, model, run, points, histories, seed) or ()
     own = next((b for b in found if b.from_history), Basin(run.kind, 0.0, True, run))
     theory = attempt("stationarity", stationarity, model)
@@ -68,8 +72,9 @@ def analyze(model: Model, history: Any = None, *, starts: int = 32, seed: int = 
     if (noise := model.noise) is not None and noise.std > 0:
         if own.orbit is not None:
             coherence = attempt("coherence", phase_diffusion, model, noise, orbit=own.orbit)
-        rival = next((b.long_run for b in found if b is not own and _attracts(b.long_run)), None)
-        if rival is not None and _attracts(run):
+        others = (b.long_run for b in found if b is not own)
+        rival = next((other for other in others if attracts(model, other)), None)
+        if rival is not None and attracts(model, run):
             ends = {"start": run.tail, "target": rival.tail}
             switch = attempt("switch", passage_time, model, noise, **ends)
             effort = {"rtol": 0.1, "budget": _SWITCH_SECONDS, "seed": seed, "progress": False}
@@ -79,8 +84,10 @@ def analyze(model: Model, history: Any = None, *, starts: int = 32, seed: int = 
     horizon = math.log(100) / run.lyapunov if run.kind == "chaotic" and run.lyapunov else None
     leaves = _steps_to_leave(model, run) if run.kind == "diverges" else None
     low, high = model.to_data(np.array(span)).tolist()
+    if math.isinf(high):  # past the edge of a transform's domain
+        high = float(histories.max(initial=low))
     return Analysis(
-        verdict=verdict(model, run, horizon, leaves),
+        verdict=verdict(model, run, bool(points), horizon, leaves),
         long_run=run,
         fixed_points=points,
         attractors=found,
@@ -98,13 +105,6 @@ def analyze(model: Model, history: Any = None, *, starts: int = 32, seed: int = 
         model=model,
         seed=seed,
     )
-
-
-def _attracts(run: LongRun) -> bool:
-    """Say whether a path ends on an attractor, rather than on one of a neutral family."""
-    if run.kind in ("fixed_point", "periodic"):
-        return run.lyapunov is None or run.lyapunov < -1e-9
-    return run.kind in ("quasi_periodic", "chaotic")
 
 
 def _steps_to_leave(model: Model, run: LongRun) -> int | None:

@@ -9,11 +9,16 @@ from ..core.arrays import FloatArray, generator
 from ..core.errors import SgenError
 from ..core.records import Record
 from ..model.network import Model
+from ..model.weights import Vector
 from ..simulation.attractors import attractors, same_attractor
 from ..simulation.long_run import LongRun
 from ..theory.fixed_points import FixedPoint
 from ..theory.orbits.orbit import Orbit, orbit
 
+# An exponent this near to zero neither pulls a disturbance back nor magnifies it.
+NEUTRAL = 1e-9
+_STARTS, _FEWEST_STARTS = 32, 4
+_MOST_WORK = 2**29
 _ORBIT_DIGITS = 8
 _MOST_REFINED = 4
 
@@ -30,7 +35,7 @@ class Basin(Record):
     """An attractor, and the ``share`` of the starts that reach it.
 
     ``from_history`` marks the one that the model's own history reaches. ``comparison`` sets the
-    theory's values beside the simulated ones; if it is empty, ``remark`` says why.
+    theory's values beside the simulated ones; ``remark`` says why a refinement failed.
     """
 
     kind: str
@@ -40,6 +45,29 @@ class Basin(Record):
     comparison: tuple[Comparison, ...] = ()
     remark: str | None = None
     orbit: Orbit | None = field(default=None, repr=False)
+
+
+def attracts(model: Model, run: LongRun) -> bool:
+    """Say whether a path ends on an attractor, rather than on one of a neutral family."""
+    if run.kind in ("fixed_point", "periodic"):
+        return run.lyapunov is None or run.lyapunov < -NEUTRAL
+    return run.kind in ("quasi_periodic", "chaotic") and not model.is_linear
+
+
+def default_starts(model: Model, own: LongRun) -> int:
+    """Return how many starts can be afforded, by what the history's own path has cost."""
+    rows = model.stack[0].weights if model.stack else ()
+    window = max([16, *(row.size for row in rows if isinstance(row, Vector))])
+    work = max(own.steps, 1) * window
+    if work > _MOST_WORK:
+        raise SgenError(
+            f"other starts were not tried, since one takes {own.steps:,} steps of {model.lags:,} "
+            "lags to judge; give starts to try them anyway"
+        )
+    if attracts(model, own):  # a path that arrives there is recognised early
+        return _STARTS
+    affordable = 0 if model.is_linear else _MOST_WORK // (4 * work)
+    return min(max(affordable, _FEWEST_STARTS), _STARTS)
 
 
 def data_range(model: Model) -> tuple[float, float] | None:
@@ -93,7 +121,8 @@ def basins(
     model: Model, own: LongRun, points: tuple[FixedPoint, ...], starts: FloatArray, seed: int
 ) -> tuple[Basin, ...]:
     """Return the attractors of the starts, commonest first, and always that of the history."""
-    reached = [(a.long_run, a.share) for a in attractors(model, starts, seed, known=(own,))]
+    others = attractors(model, starts, seed, known=(own,)) if len(starts) else ()
+    reached = [(a.long_run, a.share) for a in others]
     if not any(same_attractor(model, own, run) for run, _ in reached):
         reached.append((own, 0.0))
     found = []
@@ -102,7 +131,7 @@ def basins(
         if run.kind == "fixed_point":
             basin = _beside_fixed_point(basin, points)
         elif run.kind in ("periodic", "quasi_periodic") and (run is own or rank < _MOST_REFINED):
-            basin = _beside_orbit(basin, model)
+            basin = basin if model.is_linear else _beside_orbit(basin, model)
         found.append(basin)
     return tuple(found)
 
@@ -117,7 +146,7 @@ def _beside_fixed_point(basin: Basin, points: tuple[FixedPoint, ...]) -> Basin:
     assert run.network_tail is not None
     point = nearest_point(points, run.network_tail[-1])
     if point is None:
-        return basin.replace(remark="the theory lists no isolated fixed point")
+        return basin
     size = None if point.leading_multiplier is None else abs(point.leading_multiplier)
     exponent = None if size is None else math.log(size) if size else -math.inf
     pairs = [("value", point.value, run.value), ("exponent", exponent, run.lyapunov)]

@@ -1,6 +1,7 @@
 """How the long run depends on the gain: the nearest bifurcations, and a simulated diagram."""
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from .centring import at_gain, centred, pivot
 _ORBIT_DIGITS = 6
 _SEARCH_FACTOR = 1.5
 _SEARCH_EFFORT = 0.15
+_USEFUL_SEARCH = 0.05
 _SCAN_GAINS = 121
 _SCAN_VALUES = 150
 
@@ -45,17 +47,22 @@ class GainMargin(Record):
 
 
 def gain_margin(model: Model, basin: Basin) -> GainMargin:
-    """Return the margins of the attractor, or if the theory has none, of the fixed point in it."""
+    """Return the margins of the attractor, or of the fixed point in it if it cannot be followed."""
     if not model.stack or not model.stack[0].matrix.any():
         raise SgenError("the model is linear, so its gain changes nothing")
     network, level, run = centred(model), pivot(model), basin.long_run
     assert run.network_tail is not None
     frame = model.gain_value, float(model.to_data(level))
     if basin.orbit is not None and basin.orbit.stable:
-        exact = orbit(network, _ORBIT_DIGITS, guess=run.network_tail - level, period=run.period)
-        found = stability_range(exact, _SEARCH_FACTOR, _SEARCH_EFFORT)
-        below = GainLimit(found.lower, found.lower_event)
-        return GainMargin("the cycle", *frame, below, GainLimit(found.upper, found.upper_event))
+        with suppress(SgenError):
+            exact = orbit(network, _ORBIT_DIGITS, guess=run.network_tail - level, period=run.period)
+            found = stability_range(exact, _SEARCH_FACTOR, _SEARCH_EFFORT)
+            sides = (
+                GainLimit(found.lower, found.lower_event),
+                GainLimit(found.upper, found.upper_event),
+            )
+            if any(s.event or abs(s.gain / model.gain_value - 1) > _USEFUL_SEARCH for s in sides):
+                return GainMargin("the cycle", *frame, *sides)
     if run.minimum is None:
         raise SgenError("the path reaches no attractor to follow")
     point = nearest_point(fixed_points(network), run.network_tail.mean() - level)

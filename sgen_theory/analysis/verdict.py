@@ -4,6 +4,7 @@ import math
 
 from ..model.network import Model
 from ..simulation.long_run import LongRun
+from .basins import NEUTRAL, attracts
 
 
 def roughly(number: float, digits: int = 2) -> str:
@@ -45,45 +46,81 @@ def attractor_name(run: LongRun) -> str:
     if run.dimension == 1 and run.dominant_period is not None:
         # Enough digits to show that the period is not a whole number.
         digits = next((d for d in range(3, 7) if "." in roughly(run.dominant_period, d)), 3)
-        return f"a cycle of {steps(run.dominant_period, digits if run.dominant_period < 100 else 3)} {span}"
+        digits = digits if run.dominant_period < 100 else 3
+        return f"a cycle of {steps(run.dominant_period, digits)} {span}"
     return f"an oscillation of {run.dimension:g} independent frequencies {span}"
 
 
-def verdict(model: Model, run: LongRun, horizon: float | None, leaves: int | None) -> str:
-    """Return what the noise-free forecasts do, and from where."""
+def verdict(
+    model: Model, run: LongRun, isolated: bool, horizon: float | None, leaves: int | None
+) -> str:
+    """Return what the noise-free forecasts do, and from where.
+
+    ``isolated`` says whether the theory found fixed points that are not part of a continuum.
+    """
     start = "From a small random start"
     if model.history is not None:
         start = f"From the last observation ({model.history[-1]:.6g})"
     if run.kind == "undecided":
         return f"{start}, the long run is undecided: {run.reason}."
     if run.kind == "diverges":
-        leaving = (
-            ""
-            if leaves is None
-            else f" They leave the history's range for good after {steps(leaves, 6)}."
-        )
-        return f"{start}, forecasts diverge{_rate(model, run)}.{leaving}"
+        return f"{start}, forecasts {_divergence(model, run, leaves)}"
     if run.kind == "chaotic":
         assert run.minimum is not None and run.maximum is not None and horizon is not None
-        return (
-            f"{start}, forecasts turn chaotic, {between(run.minimum, run.maximum)}. A small error "
-            f"grows a hundredfold in about {steps(horizon)}."
+        ending = (
+            f"turn chaotic, {between(run.minimum, run.maximum)}. A small error grows a "
+            f"hundredfold in about {steps(horizon)}."
         )
-    verb = "settle at" if run.kind == "fixed_point" else "approach"
-    sentence = f"{start}, forecasts {verb} {attractor_name(run)}"
-    if run.transient == 0:
-        sentence = f"{start}, forecasts keep to {attractor_name(run)}"
-    elif run.transient is not None:
-        sentence += f", within about {steps(run.transient)}"
-    if run.kind == "fixed_point":
-        return f"{sentence}. Such flat forecasts are a property of the model, not a fault."
-    return f"{sentence}.{'' if run.period else ' It never repeats exactly.'}"
+    else:
+        ending = _settling(model, run, isolated)
+    transform = model.transform
+    if transform and not transform.signed and not transform.has_inverse(run.network_tail).all():
+        ending += " They leave the range that the transform can undo, and are taken to its edge."
+    return f"{start}, forecasts {ending}"
 
 
-def _rate(model: Model, run: LongRun) -> str:
-    scale = "" if model.transform is None else " on the Box-Cox scale"
+def _settling(model: Model, run: LongRun, isolated: bool) -> str:
+    at_rest, held = run.kind == "fixed_point", attracts(model, run)
+    unstable = run.kind != "quasi_periodic" and (run.lyapunov or 0) > NEUTRAL + _doubt(run)
+    # A marginal point that stands alone, as that of tanh(x), can still draw paths in.
+    neutral = not (held or unstable or (at_rest and isolated))
+    end = f"{'settle at' if at_rest else 'approach'} {attractor_name(run)}"
+    if at_rest and neutral:
+        end = f"{'stay' if run.transient == 0 else 'level off'} at {run.value:.6g}"
+    elif run.transient == 0:
+        end = f"keep to {attractor_name(run)}"
+    sentences = [end + (f", within about {steps(run.transient)}" if run.transient else "")]
+    if run.kind == "quasi_periodic":
+        sentences.append("It never repeats exactly")
+    if unstable:
+        sentences.append("It is unstable: the least disturbance would grow")
+    elif neutral:
+        sentences.append("Nothing pulls them back there: a shock changes them for good")
+    if at_rest and not unstable:
+        sentences.append("Forecasts that end flat are a property of the model, not a fault")
+    return ". ".join(sentences) + "."
+
+
+def _doubt(run: LongRun) -> float:
+    return 0.0 if run.errors is None else 3 * float(run.errors[0])
+
+
+def _divergence(model: Model, run: LongRun, leaves: int | None) -> str:
+    assert run.network_tail is not None
+    words = f"diverge{_rate(run)}."
+    if (transform := model.transform) is not None:
+        scale = f"on the {transform.label} scale"
+        words = f"diverge {scale}{_rate(run)}."
+        if not transform.signed and (run.network_tail[-max(2, model.lags) :] < 0).all():
+            words = f"fall towards 0: {scale} they diverge{_rate(run)}."
+    if leaves is not None:
+        words += f" They leave the history's range for good after {steps(leaves, 6)}."
+    return words
+
+
+def _rate(run: LongRun) -> str:
     if run.drift is not None:
-        return f", drifting by {run.drift:.4g} a step{scale}"
+        return f", drifting by {run.drift:.4g} a step"
     if run.growth_factor is None:
         return f": {run.reason}"
     if math.isinf(run.growth_factor):
@@ -91,4 +128,4 @@ def _rate(model: Model, run: LongRun) -> str:
     size = abs(run.growth_factor)
     digits = 4 + max(0, -math.floor(math.log10(abs(size - 1) or 1)) - 2)
     swing = " and changing sign" if run.growth_factor < 0 else ""
-    return f", growing by a factor of {size:.{digits}g} a step{swing}{scale}"
+    return f", growing by a factor of {size:.{digits}g} a step{swing}"

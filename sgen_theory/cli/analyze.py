@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Describe the command's arguments."""
     add_source_arguments(parser)
     parser.add_argument("--html", metavar="OUT", help="also write the report as one offline page")
-    parser.add_argument("--starts", type=int, default=32, metavar="N", help="histories to try")
+    parser.add_argument("--starts", type=int, metavar="N", help="histories to try (up to 32)")
 
 
 def run(arguments: argparse.Namespace) -> Output:

@@ -14,6 +14,7 @@ from ..analysis.continuation import Continuation, continuation
 from ..analysis.gain import GainScan, gain_scan
 from ..analysis.result import Analysis
 from ..measure.spectrum import power_spectrum
+from .forecast import axis_name
 from .style import COLOURS, STYLE, drawing
 
 _MOST_MULTIPLIERS = 2000
@@ -30,7 +31,7 @@ def _continuation(result: Continuation, ax: Axes, **options: Any) -> None:
     style: dict[str, Any] = {"c": COLOURS["simulation"], "lw": 1, "label": "noise-free forecast"}
     ax.plot(np.arange(len(path)) + (past == 0), path, **style | options)
     ax.set_xlabel("steps ahead")
-    ax.set_ylabel((result.name or "value")[:40], parse_math=False)
+    ax.set_ylabel(axis_name(result.name), parse_math=False)
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
 
 

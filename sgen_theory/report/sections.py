@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import mpmath
 
+from ..analysis.basins import attracts
 from ..analysis.gain import GainLimit, GainMargin
 from ..analysis.result import Analysis
 from ..analysis.verdict import attractor_name, between, roughly, steps
@@ -92,15 +93,25 @@ def _attractors(analysis: Analysis) -> Iterator[Block]:
     yield from _why_not(analysis, "attractors")
     if not analysis.attractors:
         return
-    yield f"From {analysis.starts} starts {between(*analysis.start_range)}:"
-    shown = analysis.attractors
-    if len(shown) > _MOST_ROWS and all(basin.kind == shown[0].kind for basin in shown):
-        shown = tuple(basin for basin in shown if basin.from_history)
-        yield f"{len(analysis.attractors)} different ends of one kind; the history's own is:"
+    starts, shown = (
+        f"{analysis.starts} starts {between(*analysis.start_range)}",
+        analysis.attractors,
+    )
+    if len(shown) > 2 and all(
+        basin.long_run.minimum is not None and not attracts(analysis.model, basin.long_run)
+        for basin in shown
+    ):
+        yield f"There is none: from {starts}, where a path ends depends on where it began."
+        return
+    if analysis.starts:
+        yield f"From {starts}:"
+    if len(shown) > _MOST_ROWS:
+        shown = tuple(b for rank, b in enumerate(shown) if rank < _MOST_ROWS or b.from_history)
+        yield f"These are {len(shown)} of {len(analysis.attractors)} ends; the JSON lists them all."
     rows = [
         (
             number,
-            f"{basin.share:.0%}",
+            f"{basin.share:.0%}" if analysis.starts else "",
             attractor_name(basin.long_run) + (" (from the history)" if basin.from_history else ""),
         )
         for number, basin in enumerate(shown, start=1)
@@ -139,6 +150,8 @@ def _bifurcations(analysis: Analysis) -> Iterator[Block]:
         return
     if analysis.long_run.kind == "chaotic":
         yield "Chaos changes at countless gains, so its fixed point is followed instead."
+    elif analysis.long_run.kind != "fixed_point" and margin.subject != "the cycle":
+        yield "The oscillation could not be followed, so its fixed point is followed instead."
     yield (
         f"For {margin.subject}, as the gain (now {margin.gain:.6g}) scales the first layer's "
         f"inputs about {margin.pivot:.6g}:"
@@ -158,12 +171,11 @@ def _side(name: str, limit: GainLimit | None, margin: GainMargin) -> tuple[str, 
 def _noise(analysis: Analysis) -> Iterator[Block]:
     yield from _why_not(analysis, "coherence", "simulated_switch")
     if (phase := analysis.coherence) is not None:
-        yield (
-            "The cycle is locked, so weak noise does not move its phase."
-            if phase.locked
-            else f"By the theory of weak noise, the cycle forgets its phase in about "
-            f"{steps(phase.coherence_time)}, its coherence time."
-        )
+        if not phase.locked:  # the notes explain a locked one
+            yield (
+                "By the theory of weak noise, the cycle forgets its phase in about "
+                f"{steps(phase.coherence_time)}, its coherence time."
+            )
         yield from map(_sentence, phase.notes)
     if (theory := analysis.switch) is not None:
         yield f"Predicted time to switch to {theory.target}: {mpmath.nstr(theory.steps, 3)} steps."

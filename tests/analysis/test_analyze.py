@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import sgen_theory as sg
 from sgen_theory.analysis.centring import at_gain, centred, pivot
@@ -145,3 +146,52 @@ def test_the_page_keeps_users_text_as_text(name, tmp_path):
     assert "&lt;script&gt;" in page
     assert "<math" in page
     assert "\\" not in page
+
+
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        (sg.linear([1], history=[3]), "stay at 3. Nothing pulls them back"),
+        (sg.linear([1.5, -0.5], history=[0, 1]), "level off at 2, within"),
+        (sg.linear([0, 1], history=[0, 1]), "2 steps between 0 and 1. Nothing pulls"),
+        (sg.perceptron([2], history=[0]), "fixed point 0. It is unstable"),
+        (sg.linear([1], -0.1, history=[2], transform=sg.BoxCox(0)), "fall towards 0: on the log"),
+        (sg.linear([0.5], 4, history=[0.2, 0.3], transform=sg.BoxCox(-0.5)), "taken to its edge"),
+    ],
+)
+def test_the_verdict_calls_only_an_attractor_one(model, words):
+    analysis = sg.analyze(model)
+    assert words in analysis.verdict
+    assert np.isfinite(analysis.start_range).all()
+
+
+def test_a_neutral_family_has_no_attractors_to_switch_between():
+    analysis = sg.analyze(sg.linear([0.75, -1], history=[1, 2], noise=sg.Gaussian(0.1)))
+    assert (analysis.starts, analysis.simulated_switch) == (4, None)
+    assert "There is none: from 4 starts" in repr(analysis)
+
+
+def test_dear_starts_are_skipped_with_a_reason(monkeypatch):
+    monkeypatch.setattr("sgen_theory.analysis.basins._MOST_WORK", 10)
+    model = sg.perceptron([2], history=[1])
+    skipped, asked = sg.analyze(model), sg.analyze(model, starts=4)
+    assert (len(skipped.attractors), len(asked.attractors)) == (1, 2)
+    assert "Other starts were not tried" in repr(skipped)
+
+
+def test_a_cycle_that_cannot_be_followed_gives_way_to_its_fixed_point():
+    margin = analysis_of("nnetar_sunspot").bifurcations
+    assert margin.below.event is not None
+    assert margin.below.gain < 0.99
+
+
+def test_a_radial_network_can_be_rebuilt_from_its_stack():
+    model = sg.radial([[0, 1], [1, 0]], [1, -1], history=[0.2, 0.4])
+    assert centred(model).evaluate([0, 0]) + 0.3 == pytest.approx(model.evaluate([0.3, 0.3]))
+    assert not sg.analyze(model, starts=2).undecided
+
+
+@pytest.mark.parametrize("name", ["\ud800", "売上"])
+def test_a_name_that_the_font_lacks_is_not_drawn(name):
+    analysis = sg.analyze(sg.linear([0.5], history=[1], name=name))
+    assert analysis.plot(Figure().subplots()).get_ylabel() == "value"
