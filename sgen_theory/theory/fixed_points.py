@@ -16,6 +16,7 @@ from ..core.errors import SgenError
 from ..core.precision import checked_digits, midpoint, to_ball, working_precision
 from ..core.records import Plottable
 from ..model.network import Model, checked_model
+from .equilibria.kinks import on_a_kink
 from .equilibria.search import fixed_levels
 from .equilibria.stability import Stability, judge, linearise, pushes_away
 from .linear import multipliers as roots
@@ -152,6 +153,8 @@ def _fixed_point(network: BallNetwork, level: arb, digits: int | None) -> FixedP
     stability = judge(network, level, network.gain, linear)
     if stability in ("marginal", "undecided") and pushes_away(network, level, linear.exists):
         stability = "unstable"
+    if stability == "undecided" and np.isfinite(linear.doubt).all():
+        stability = on_a_kink(network, level)
     enclosure = midpoint(level.lower()), midpoint(level.upper())
     value = in_data_units(network.model, level)
     with working_precision(digits or _FLOAT_DIGITS):

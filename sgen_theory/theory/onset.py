@@ -17,7 +17,7 @@ from .equilibria.stability import judge, linearise
 from .fixed_points import FixedPoint, in_data_units
 from .linear.branch import Branch
 from .linear.crossings import crossings, frequency_of
-from .linear.enclosures import Enclosed, moving_onset, resting_onset
+from .linear.enclosures import CUSP_WIDTH, Enclosed, moving_onset, resting_onset
 from .linear.symbolic_onset import first_resonance
 from .precise.formulas import has_digits, sign, snapped
 from .precise.network import BallNetwork, Diagonal
@@ -28,6 +28,7 @@ Kind: TypeAlias = Literal["hopf", "flip", "pitchfork", "fold", "none"]
 _REMARKS = {
     "asymptotic": "with a phase this is only the leading order in 1/K and 1/(N/2 - K); give the "
     "symbols values for the exact onset",
+    "whole": "K is taken to be a whole number",
     "kink": "a unit reaches its kink, so the multipliers jump rather than cross",
     "escape": "the fixed point runs off to infinity",
     "simultaneous": "several multipliers reach the circle together; this is the lowest frequency",
@@ -97,7 +98,9 @@ def _symbolic_onset(model: Model) -> Onset:
     level = resting_level(model)
     resonance, conditions = first_resonance(model, unit_slopes(model, level))
     kind: Any = resonance.kind
-    remark = _REMARKS["asymptotic"] if resonance.asymptotic else None
+    waves = (wave for row in model.stack[0].weights for wave in getattr(row, "components", ()))
+    causes = ["asymptotic" * resonance.asymptotic, "whole" * any(not w.K.is_integer for w in waves)]
+    remark = _remark(causes)
     gain, value = 1 / resonance.height, None if model.transform else level
     return Onset(gain, resonance.frequency, kind, value, remark, conditions, level)
 
@@ -112,8 +115,12 @@ def _numeric_onset(diagonal: Diagonal, network: BallNetwork, digits: int) -> Ons
             cause = "transcritical"
         real_kind: Kind = "pitchfork"
     else:
-        event = Branch(diagonal).follow(0.0, rising=True)
-        found, cause = (moving_onset(network, event), event.cause) if event else (None, "")
+        branch, drive, found, cause = Branch(diagonal), 0.0, None, ""
+        while found is None and (event := branch.follow(drive, rising=True)):
+            if abs(event.place.drive) < abs(drive):
+                raise Unresolved
+            found, cause = moving_onset(network, event), event.cause
+            drive = event.place.drive * (1 + CUSP_WIDTH)
         real_kind = "fold"
     return _NEVER if found is None else _record(network.model, found, real_kind, cause, digits)
 
@@ -142,7 +149,7 @@ def _record(model: Model, found: Enclosed, real_kind: Kind, cause: str, digits: 
     if not (has_digits(found.gain, digits) and has_digits(frequency, digits)):
         raise Unresolved
     causes = [cause, "simultaneous" * found.simultaneous, "tangent" * found.tangent]
-    remark = "; ".join(_REMARKS[name] for name in causes if name in _REMARKS) or None
+    remark = _remark(causes)
     if found.level.is_finite():
         level, value = midpoint(found.level), in_data_units(model, found.level)
     else:
@@ -155,6 +162,10 @@ def _record(model: Model, found: Enclosed, real_kind: Kind, cause: str, digits: 
         bounds = midpoint(proven.lower()), midpoint(proven.upper())
         numbers = midpoint(found.gain), midpoint(frequency), kind, +value
         return Onset(*numbers, remark, None, +level, found.simultaneous, bounds, digits)
+
+
+def _remark(causes: list[str]) -> str | None:
+    return "; ".join(_REMARKS[name] for name in causes if name in _REMARKS) or None
 
 
 def _kind(frequency: float, real_kind: Kind) -> Kind:

@@ -17,11 +17,12 @@ def test_the_closed_sum_is_the_sum(number):
     assert complex(transfer_function(weights, point)) == pytest.approx(expected, rel=1e-13)
 
 
-def test_the_symbolic_equation_holds_at_every_multiplier():
+@pytest.mark.parametrize("number", [2, 2.3])
+def test_the_symbolic_equation_holds_at_every_multiplier(number):
     equation = sg.characteristic_equation(sg.perceptron(sg.fourier(N, K, a, phi, b), beta))
     assert not equation.has(sympy.Sum)
-    values = {N: 9, K: 2, a: 1.5, phi: 0.3, b: 0.1, beta: 0.2}
-    for root in np.roots(np.r_[1, -0.2 * sg.fourier(9, 2, 1.5, 0.3, 0.1).values]):
+    values = {N: 9, K: number, a: 1.5, phi: 0.3, b: 0.1, beta: 0.2}
+    for root in np.roots(np.r_[1, -0.2 * sg.fourier(9, number, 1.5, 0.3, 0.1).values]):
         assert complex(equation.lhs.subs(values).subs(multiplier, root)) == pytest.approx(1)
 
 

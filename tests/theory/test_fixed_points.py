@@ -108,13 +108,32 @@ def test_what_cannot_be_listed_is_refused(model, message):
     [
         ([1.5], "relu", "unstable"),
         ([0.5, -0.3], "relu", "stable"),
-        ([-2], "relu", "undecided"),
+        ([-2], "relu", "stable"),
+        ([-2, 1.5], "relu", "unstable"),
+        ([-2, 1], "relu", "undecided"),
         (sg.fourier(10, 3), "sign", "unstable"),
     ],
 )
 def test_a_point_on_a_kink_has_no_multipliers(weights, activation, stability):
     (point,) = sg.fixed_points(sg.perceptron(weights, activation=activation))
     assert (point.stability, len(point.multipliers), point.half_life) == (stability, 0, None)
+
+
+@pytest.mark.parametrize(
+    ("model", "stable"),
+    [
+        (sg.two_layer([[1, 0]], [1.2], activation="relu", shortcut=[-1.6, -0.8]), False),
+        (sg.two_layer([[1, 0]], [-1.2], activation="relu", shortcut=[1.2, -0.8]), True),
+        (sg.two_layer([[1], [-1]], [-0.5, 3], 1, "relu", output_activation="tanh"), False),
+        (sg.two_layer([[1], [-1]], [-0.3, 3], 1, "relu", output_activation="tanh"), True),
+        (sg.two_layer([[1], [1]], [-2, -0.4], 1, "relu", bias=[0, 1], output_bias=0.4), True),
+        (sg.two_layer([[1], [1]], [-2, -0.6], 1, "relu", bias=[0, 1], output_bias=0.6), False),
+    ],
+)
+def test_a_kink_is_judged_as_small_disturbances_behave(model, stable):
+    (point,) = (point for point in sg.fixed_points(model) if point.value == 0)
+    path = literal_path(model.evaluate, [1e-6] * model.lags, 600)
+    assert point.stable is stable is bool(abs(path[-10:]).max() < 1e-9)
 
 
 @pytest.mark.parametrize("output", [[1, 1], [1, -1]])

@@ -110,6 +110,12 @@ def test_negative_fourier_weights_put_all_multipliers_on_the_circle(size):
         sg.perceptron([1], bias=1e-9),
         sg.perceptron([1], bias=1e-20),
         sg.perceptron([1, -1], activation="cos"),
+        sg.two_layer(
+            [[2, -1]], [0.5], 1, "sin", output_bias=-1, output_activation="relu", shortcut=[0.5, 0]
+        ),
+        sg.network(
+            [sg.layer([[2]], [0], "sin"), sg.layer([[1]], [-2], "relu"), sg.layer([[1]], [1])]
+        ),
     ],
 )
 def test_some_networks_have_no_onset(model):
@@ -132,6 +138,20 @@ def test_some_networks_have_no_onset(model):
 def test_what_has_no_answer_is_refused(model, digits, message):
     with pytest.raises(sg.SgenError, match=message):
         sg.onset(model, digits)
+
+
+def test_a_cusp_is_passed_and_the_folds_beside_it_are_found():
+    def first(bias):
+        return sg.onset(sg.perceptron([1], activation="logistic", bias=bias))
+
+    assert first(-2).kind == first("-1." + "9" * 22).kind == "none"
+    beside = first("-2." + "0" * 21 + "1")
+    assert (beside.kind, float(beside.gain - 4)) == ("fold", pytest.approx(2e-22, rel=1e-6, abs=0))
+    # This one has its cusp at gain 1, and flips later.
+    model = sg.two_layer([[1]], [1], 1, "sin", bias=[-1], output_bias=1)
+    later = sg.onset(model)
+    assert later.kind == "flip"
+    assert multipliers(model.with_gain(float(later.gain)), later.level) == pytest.approx([-1])
 
 
 def first_unstable_gain(model, top):
@@ -179,6 +199,9 @@ def test_equation_11_and_its_conditions():
     assert (found.gain, found.frequency, found.kind) == (2 / (a * N), 2 * sympy.pi * K / N, "hopf")
     holds = [found.conditions.subs({N: 60, K: k, a: s}) for k, s in ((17, 1), (30, 1), (17, -1))]
     assert holds == [True, False, False]
+    assert "whole number" in found.remark
+    with_offset = sg.onset(sg.perceptron(sg.fourier(N, K, a, offset=0.1)))
+    assert pickle.loads(pickle.dumps(with_offset)) == with_offset
 
 
 def test_a_symbolic_phase_gives_the_leading_order_and_says_so():

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,11 @@ from ...core.arrays import FloatArray
 from ...core.errors import SgenError
 from ...core.exact import to_float
 from ...model.activations import Activation
-from ..precise.formulas import jumps, oscillates
+from ..intervals import PADDING, Range, image, product_range
+from ..precise.formulas import jumps
 from ..precise.network import Diagonal
 
-Interval = tuple[FloatArray, FloatArray]
-
 MOST_FIXED_POINTS = 10_000
-_ROUNDING = 16 * np.finfo(float).eps
 _UNDERFLOW = 1e-300
 _PARTS = 4
 _DEEPEST = 80
@@ -26,37 +23,14 @@ _SLOPE_KNOWN = 0.01
 _MOST_CELLS, _VALUES_AT_ONCE = 2**18, 2**21
 
 
-@cache
-def _turning_points(function: Callable[[Any], Any], low: float) -> list[float]:
-    """Return the inputs at which an activation, or its derivative, has an extremum."""
-    grid = np.linspace(low, 6.123, 1000)  # lopsided, so that no extremum is midway between points
-    rise = np.diff(function(grid))
-    points = [0.0]
-    for index in np.flatnonzero(rise[:-1] * rise[1:] < 0):
-        near = grid[index : index + 3]
-        for _ in range(5):
-            near = np.linspace(near[0], near[-1], 201)
-            best = np.clip(np.argmax(rise[index] * function(near)), 1, 199)
-            near = near[best - 1 : best + 2]
-        points.append(float(near[1]))
-    return points
+def _image(activation: Activation, function: Callable[[Any], Any], inputs: Range) -> Range:
+    least, most = image(activation, function, inputs)
+    return least - _UNDERFLOW, most + _UNDERFLOW
 
 
-def _image(activation: Activation, function: Callable[[Any], Any], inputs: Interval) -> Interval:
-    low, high = np.maximum(inputs, 0.0) if activation.radial else inputs
-    if oscillates(activation):
-        first = np.ceil(low / (math.pi / 2))
-        inner: list[Any] = [(first + k) * (math.pi / 2) for k in range(4)]
-    else:
-        inner = _turning_points(function, 0.0 if activation.radial else -6.0)
-    values = [function(x) for x in (low, high, *(np.clip(x, low, high) for x in inner))]
-    least, most = np.min(values, axis=0), np.max(values, axis=0)
-    return least - _ROUNDING * abs(least) - _UNDERFLOW, most + _ROUNDING * abs(most) + _UNDERFLOW
-
-
-def _affine(signal: Interval, matrix: FloatArray, bias: Any = 0.0) -> Interval:
+def _affine(signal: Range, matrix: FloatArray, bias: Any = 0.0) -> Range:
     split = np.vstack([np.maximum(matrix.T, 0), np.minimum(matrix.T, 0)])
-    rounding = _ROUNDING * (1 + matrix.shape[1] / 16)
+    rounding = PADDING * (1 + matrix.shape[1] / 16)
     ends = []
     for direction in (-1, 1):
         both = np.hstack(signal[::-direction])
@@ -65,7 +39,7 @@ def _affine(signal: Interval, matrix: FloatArray, bias: Any = 0.0) -> Interval:
     return ends[0], ends[1]
 
 
-def _excess(diagonal: Diagonal, cells: Interval) -> tuple[Interval, Interval]:
+def _excess(diagonal: Diagonal, cells: Range) -> tuple[Range, Range]:
     """Enclose g(x, ..., x) - x and its slope on each cell. Across a jump the slope is NaN."""
     model = diagonal.model
     level = cells[0][:, None], cells[1][:, None]
@@ -76,13 +50,12 @@ def _excess(diagonal: Diagonal, cells: Interval) -> tuple[Interval, Interval]:
         inputs, rate = _affine(value, matrix, layer.bias.values), _affine(slope, matrix)
         activation = layer.activation
         value = _image(activation, activation.function, inputs)
-        corners = [a * b for a in _image(activation, activation.derivative, inputs) for b in rate]
-        slope = np.min(corners, axis=0), np.max(corners, axis=0)
+        slope = product_range(*_image(activation, activation.derivative, inputs), *rate)
         if jumps(activation):
             slope[0][(inputs[0] <= 0) & (inputs[1] >= 0)] = np.nan
     last = np.array([[float(bool(model.stack)), to_float(diagonal.leak)]])
 
-    def with_leak(output: Interval, linear: Interval) -> Interval:
+    def with_leak(output: Range, linear: Range) -> Range:
         joined = np.hstack([output[0], linear[0]]), np.hstack([output[1], linear[1]])
         low, high = _affine(joined, last)
         return low[:, 0], high[:, 0]
@@ -123,7 +96,7 @@ def suspect_ranges(diagonal: Diagonal, start: float, stop: float) -> list[tuple[
     widest = max((layer.units for layer in diagonal.model.stack), default=1)
     most = min(_MOST_CELLS, max(1024, _VALUES_AT_ONCE // widest))
     low, high = np.array([start]), np.array([stop])
-    kept: list[Interval] = []
+    kept: list[Range] = []
     for _ in range(_DEEPEST):
         if not 0 < len(low) * _PARTS <= most:
             break
@@ -160,8 +133,8 @@ def _judge(diagonal: Diagonal, low: FloatArray, high: FloatArray) -> tuple[Any, 
     (least, central_least), (most, central_most) = (np.split(end, 2) for end in value)
     gentlest, steepest = (end[: len(low)] for end in slope)
     reach = np.maximum(abs(gentlest), abs(steepest)) * np.maximum(high - middle, middle - low)
-    reach *= 1 + _ROUNDING
+    reach *= 1 + PADDING
     cleared = (least > 0) | (most < 0) | (central_least > reach) | (central_most < -reach)
     simple = steepest - gentlest < _SLOPE_KNOWN * abs(steepest + gentlest)
-    in_noise = (reach <= central_most - central_least) | (high - low < 64 * _ROUNDING * abs(middle))
+    in_noise = (reach <= central_most - central_least) | (high - low < 64 * PADDING * abs(middle))
     return cleared, simple | in_noise

@@ -15,6 +15,8 @@ from ...core.arrays import FloatArray
 from ...core.errors import SgenError
 from ...core.exact import to_float
 from ...model.activations import Activation
+from ...model.layers import Layer
+from ..intervals import activation_range, weighted_range
 from ..precise.formulas import branch_formula, jumps, oscillates
 from ..precise.network import Diagonal
 from .circle import Curve, count_outside
@@ -59,6 +61,20 @@ def _bends(activation: Activation) -> bool:
     return not all(branch_formula(activation, side).is_polynomial() for side in (-1, 1))
 
 
+def _heard(stack: tuple[Layer, ...]) -> list[Any]:
+    """Say which units have a path of weights to the output, through units that can ever be on."""
+    high = np.full(stack[0].matrix.shape[1], np.inf)
+    low, alive = -high, []
+    for layer in stack:
+        low, high = (end + layer.bias.values for end in weighted_range(layer.matrix, low, high))
+        alive.append((high >= 0) | (layer.activation.name != "relu"))
+        low, high = activation_range(layer.activation, low, high)
+    heard = [alive.pop()]
+    for layer in stack[:0:-1]:
+        heard.insert(0, layer.matrix[heard[0]].any(axis=0) & alive.pop())
+    return heard
+
+
 def _apex(here: Place, middle: Place, there: Place) -> FloatArray:
     centre = (here.slopes + there.slopes) / 2
     return centre + 4 * (middle.slopes - centre)
@@ -75,10 +91,7 @@ class Branch:
     def __init__(self, diagonal: Diagonal) -> None:
         self.model, self.stack = diagonal.model, diagonal.model.stack
         self.sums, self.leak = diagonal.sum_values, to_float(diagonal.leak)
-        # The units with a path of weights to the output.
-        self.heard: list[Any] = [np.ones(1, bool)]
-        for layer in self.stack[:0:-1]:
-            self.heard.insert(0, layer.matrix[self.heard[0]].any(axis=0))
+        self.heard = _heard(self.stack)
 
     def at(self, drive: float) -> Place:
         """Return the point of the branch with this drive."""

@@ -36,7 +36,8 @@ def transfer_function(weights: Weights, variable: sympy.Expr = multiplier) -> sy
     """Return ``sum_j W_j / lambda^j``, which at lambda = exp(i w) is G(w).
 
     For Fourier weights it is the infinite sum less its tail beyond lag N. That has removable
-    singularities at lambda = exp(+-2 pi i K/N), and with an offset at 1.
+    singularities at lambda = exp(+-2 pi i K/N), and with an offset at 1. It holds for any real
+    K, and is shorter if K is declared an integer.
 
     >>> from sgen_theory.model.weights import fourier
     >>> transfer_function(fourier(4, 1))
@@ -50,7 +51,7 @@ def transfer_function(weights: Weights, variable: sympy.Expr = multiplier) -> sy
     for wave in weights.components:
         step, phase = 2 * sympy.pi * wave.K / weights.N, sympy.pi * wave.phi
         whole = endless(step, phase, variable)
-        if is_whole(wave.K):
+        if wave.K.is_integer:
             total += wave.a * (1 - delay) * whole
         else:
             total += wave.a * (whole - delay * endless(step, phase - step * weights.N, variable))

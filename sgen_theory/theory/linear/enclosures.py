@@ -20,6 +20,8 @@ from .multipliers import leading_multiplier
 # Ties, such as the N/2 of negative Fourier weights, are all polished up to this much work.
 _LAGS_TIMES_TIES = 200_000
 _FEWEST_TIES = 8
+# The share of the drive, to each side of a cusp, that is searched in balls.
+CUSP_WIDTH = 1e-4
 
 
 class Enclosed(NamedTuple):
@@ -97,8 +99,8 @@ def _only_touches(ratio: _Ratio, place: arb) -> bool:
     return next((k for k, c in enumerate(ratio.height(place, 8)) if k and sign(c)), 1) % 2 == 0
 
 
-def moving_onset(network: BallNetwork, event: Event) -> Enclosed:
-    """Return the onset at an event on a branch."""
+def moving_onset(network: BallNetwork, event: Event) -> Enclosed | None:
+    """Return the onset at an event on a branch, or ``None`` if the point stays stable past it."""
     drive = event.place.drive
     if event.cause == "escape":
         rate = network.expand(arb(drive) * arb(10) ** (ctx.dps // 3), 1)[-1][0][1]
@@ -106,7 +108,13 @@ def moving_onset(network: BallNetwork, event: Event) -> Enclosed:
         return Enclosed(gain, arb(0), math.copysign(1, drive) * arb.pos_inf(), gain)
     if event.cause == "kink":
         return _at_kink(network, event)
-    solved = [_at_crossing(network, drive, w / math.pi) for w in event.frequencies[:_FEWEST_TIES]]
+    turns = [frequency / math.pi for frequency in event.frequencies[:_FEWEST_TIES]]
+    try:
+        solved = [_at_crossing(network, drive, half_turns) for half_turns in turns]
+    except Unresolved:
+        if any(turns):
+            raise
+        return _at_cusp(network, drive)
     least = min((onset.gain for onset in solved), key=arb.mid)
     winners = [onset for onset in solved if onset.gain.overlaps(least)]
     return winners[0]._replace(simultaneous=len(winners) > 1)
@@ -142,6 +150,26 @@ def _at_crossing(network: BallNetwork, drive: float, half_turns: float) -> Enclo
     level = _level(network, solution[0])[0]
     gain = solution[0] / level
     return Enclosed(gain, arb(half_turns) if real else solution[1], level, gain)
+
+
+def _at_cusp(network: BallNetwork, start: float) -> Enclosed | None:
+    """Return a degenerate fold, or ``None`` if the gain at most pauses as the drive goes on."""
+    ends = [arb(start * (1 + side * CUSP_WIDTH)) for side in (-1, 1)]
+    sides = network.sides(ends[0])
+    layers = zip(network.stack, sides, network.sides(ends[1]), strict=True)
+    if any(before != after and not layer.activation.smooth for layer, before, after in layers):
+        raise Unresolved
+
+    def turning(drive: arb, order: int) -> list[arb]:
+        """Return the Taylor coefficients of f - p f', for the layers' output f at the drive p."""
+        (f,) = network.expand(drive, order + 1, sides=sides)[-1]
+        return [(1 - k) * f[k] - (k + 1) * drive * f[k + 1] for k in range(order + 1)]
+
+    for drive in sorted(interior_roots(turning, *sorted(ends)), key=lambda x: abs(x.mid())):
+        if next((k for k, c in enumerate(turning(drive, 8)) if k and sign(c)), 1) % 2:
+            level = _level(network, drive)[0]
+            return Enclosed(drive / level, arb(0), level, drive / level)
+    return None
 
 
 def _at_kink(network: BallNetwork, event: Event) -> Enclosed:

@@ -52,6 +52,10 @@ def _detuned(slope: sympy.Expr, row: Fourier) -> tuple[Resonance, sympy.Basic]:
     return Resonance(sympy.factor(frequency), height, "hopf", asymptotic=True), conditions
 
 
+def _is_positive(quantity: sympy.Expr) -> sympy.Basic:
+    return sympy.expand(quantity).as_content_primitive()[1] > 0
+
+
 def _outside_the_formula() -> SgenError:
     return SgenError(
         "the formula needs a leading component with a positive amplitude, 0 < K < N/2 and "
@@ -97,7 +101,7 @@ def first_resonance(model: Model, slopes: list[sympy.Expr]) -> tuple[Resonance, 
     for resonance in found:
         rivals = [other.height for other in found if other is not resonance]
         rivals += [-sum(strengths.values())] if rivals else []
-        lead = [sympy.factor_terms((resonance.height - h) / size) > 0 for h in [0, *rivals]]
+        lead = [_is_positive((resonance.height - h) / size) for h in [0, *rivals]]
         conditions = sympy.And(*ranges, *lead)
         if conditions != sympy.false:
             return resonance, conditions

@@ -7,8 +7,8 @@ the origin is unchanged; whether the start is forgotten needs an argument of its
 import numpy as np
 
 from ...model.noise import Noise, Uniform
+from ..intervals import product_range, slope_range, weighted_range
 from .classes import closed_classes
-from .enclosure import product_range, slope_range, weighted_range
 from .quadratic import Sector, small_gain
 from .rationals import floats
 from .result import Hypothesis, Stationarity, span

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...core.arrays import FloatArray
 from ...model.noise import Noise, Uniform
-from .enclosure import weighted_range
+from ..intervals import weighted_range
 from .rationals import floats
 from .result import Interval
 from .skeleton import Skeleton

@@ -13,7 +13,7 @@ from .ramps import Ramps
 
 MOST_LAGS = 6
 _MOST_ROUNDS = 300
-_MOST_WORK = 1_500_000
+_MOST_WORK = 3_500_000
 _CLEARANCE = 1.01
 _TIE = 1e-12
 

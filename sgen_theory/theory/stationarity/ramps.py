@@ -14,7 +14,7 @@ from flint import fmpq, fmpq_mat
 from numpy.typing import NDArray
 
 from ...core.arrays import FloatArray
-from .enclosure import Range, product_range, weighted_range
+from ..intervals import Range, product_range, weighted_range
 from .rationals import floats
 from .skeleton import Skeleton
 
@@ -78,6 +78,25 @@ class Ramps:
         least, most = gradients(self.output[None])
         return least[0], most[0]
 
+    def envelope(self, share: float) -> Range:
+        """Return linear bounds on H in the positive and the negative parts of the lags.
+
+        A ramp is at least ``share`` times its input, for any share from 0 to 1.
+        """
+        low, high = np.zeros((2, len(self.forms), 2 * self.lags))
+
+        def bounds(rows: FloatArray) -> Range:
+            direct = np.hstack([rows[:, : self.lags], -rows[:, : self.lags]])
+            least, most = weighted_range(rows[:, self.lags :], low, high)
+            return least + direct, most + direct
+
+        for layer in self.layers:
+            least, most = bounds(self.forms[layer])
+            low[layer] = least * np.where((least >= 0).all(axis=1, keepdims=True), 1, share)
+            high[layer] = np.maximum(most, 0)
+        least, most = bounds(self.output[None])
+        return least[0], most[0]
+
 
 def homogeneous_part(skeleton: Skeleton) -> Ramps:
     """Return H for a skeleton whose activations are all ramps."""
@@ -87,11 +106,14 @@ def homogeneous_part(skeleton: Skeleton) -> Ramps:
     for upper in skeleton.stages[1:]:
         known: dict[tuple[int, str], list[int]] = {}
         values = [_ramp(row, lags, forms, known) for row in rows]
-        signal = fmpq_mat(len(rows), lags + len(forms))
-        for unit, value in enumerate(values):
-            for column, weight in value.items():
-                signal[unit, column] = weight
-        rows = (upper.weights * signal).tolist()
+        if len(forms) - ends[-1] == len(rows):  # every unit is a ramp of its own
+            rows = [[fmpq()] * (lags + ends[-1]) + row for row in upper.rows]
+        else:
+            signal = fmpq_mat(len(rows), lags + len(forms))
+            for unit, value in enumerate(values):
+                for column, weight in value.items():
+                    signal[unit, column] = weight
+            rows = (upper.weights * signal).tolist()
         ends.append(len(forms))
     linear = [c + w for c, w in zip(skeleton.linear, rows[0], strict=False)]
     output = floats([*linear, *rows[0][lags:]])

@@ -3,17 +3,20 @@
 With c(z) = (1 - 2 cos(w) z + z^2) r(z) and y = r(L) x, the number u = y[t] - exp(-iw) y[t-1] turns
 by w at each step and gains B + e. Far out the first layer saturates, so B is a step function of
 the phase. If w/pi is irrational the phase is equidistributed, and |u| drifts by B's first harmonic.
+If the period is a whole number the phase may lock, so the drift is bracketed over all phases.
 """
 
 import math
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 from flint import fmpq_poly
 
+from ...core.arrays import ComplexArray, FloatArray
 from ...model.noise import Noise
+from ..intervals import Range, product_range, weighted_range
 from .circle import mirrored_factor
-from .enclosure import weighted_range
 from .rationals import floats
 from .result import Stationarity, span
 from .skeleton import Skeleton
@@ -22,31 +25,67 @@ from .unit_root import Side, without_integration
 _CLEARANCE = 1e-6
 # A longer fraction stands in for an irrational cosine, whose angle may well be rational.
 _LONGEST_DENOMINATOR = 10**40
+_LONGEST_PERIOD = 1_000
+# This near a resonance, as for the float of 2 cos(pi/4), the phase locks at any amplitude met.
+_LOCKING = 1e-9
+_PHASES = 2_000
 
 
 def simple_pair(skeleton: Skeleton, polynomial: fmpq_poly, noise: Noise) -> Stationarity | None:
     """Decide for one pair on the circle, if the first layer saturates; else return ``None``."""
     first, pair = skeleton.stages[0], mirrored_factor(polynomial)
-    # Niven's theorem: a rational 2 cos(w) belongs to a rational w/pi only if it is a whole number.
-    irrational = 1 < pair[1].q < _LONGEST_DENOMINATOR and 2 - abs(float(pair[1])) > _CLEARANCE
-    if first.activation.limits is None or not irrational or not math.isfinite(noise.mean):
+    clear = 2 - abs(float(pair[1])) > _CLEARANCE
+    if first.activation.limits is None or not clear or not math.isfinite(noise.mean):
         return None
-    delays = np.exp(-1j * math.acos(-float(pair[1]) / 2) * np.arange(skeleton.lags + 1))
+    turns = math.acos(-float(pair[1]) / 2) / (2 * math.pi)
+    nearest = Fraction(turns).limit_denominator(_LONGEST_PERIOD)
+    locks = abs(turns - nearest) < _LOCKING
+    # Niven's theorem: a rational 2 cos(w) belongs to a rational w/pi only if it is a whole number.
+    if not locks and pair[1].q >= _LONGEST_DENOMINATOR:
+        return None
+    delays = np.exp(-2j * math.pi * turns * np.arange(skeleton.lags + 1))
     rest = floats((polynomial // pair).coeffs())
     inertia = rest @ delays[: len(rest)] * (1 - delays[2]) / 2
     if abs(inertia) < _CLEARANCE * np.abs(rest).sum():
         return None
     responses = first.matrix @ delays[1:] * inertia.conjugate() / abs(inertia)
-    switches = (math.pi / 2 - np.angle(np.append(responses, 1))) % math.pi
-    phases = np.sort([0, *switches, *(switches + math.pi), 2 * math.pi])
-    inputs = (responses[:, None] * np.exp(0.5j * (phases[1:] + phases[:-1]))).real
-    saturated = np.where(inputs > 0, *first.activation.limits[::-1])
-    deaf = (np.abs(responses) <= _CLEARANCE * np.abs(first.matrix).sum(axis=1))[:, None]
-    outputs = (np.where(deaf, end, saturated) for end in first.activation.bounds)
-    least, most = replace(skeleton, stages=skeleton.stages[1:]).network_range(*outputs)
-    shares = np.diff(np.sin(phases))[None] / (2 * math.pi * abs(inertia))
-    low, high = (end.item() for end in weighted_range(shares, least, most))
-    blur = _CLEARANCE * np.abs([least, most]).max() / abs(inertia)
+    pushes = _locked(skeleton, responses, nearest.denominator) if locks else None
+    low, high, size = (x / abs(inertia) for x in pushes or _averaged(skeleton, responses))
+    blur = _CLEARANCE * size
     side = Side("returns" if high < -blur else "leaves" if low > blur else "open", (low, high))
     premise = f"far out, the oscillation's amplitude changes by {span((low, high))} a step"
     return without_integration(side, noise).given(premise)
+
+
+def _averaged(skeleton: Skeleton, responses: ComplexArray) -> tuple[float, float, float]:
+    """Bracket the mean of B cos(phase) over the circle, and return the size of B too."""
+    switches = (math.pi / 2 - np.angle(np.append(responses, 1))) % math.pi
+    phases = np.sort([0, *switches, *(switches + math.pi), 2 * math.pi])
+    outputs = _far_outputs(skeleton, responses, (phases[1:] + phases[:-1]) / 2, 0)
+    low, high = weighted_range(np.diff(np.sin(phases))[None] / (2 * math.pi), *outputs)
+    return low.item(), high.item(), float(np.abs(outputs).max())
+
+
+def _locked(skeleton: Skeleton, responses: ComplexArray, period: int) -> tuple[float, float, float]:
+    """Bracket the same mean over one period, whatever the phase at which it starts."""
+    cells = period * (_PHASES // period)
+    phases, reach = 2 * math.pi * np.arange(cells) / cells, math.pi / cells + _CLEARANCE
+    outputs = _far_outputs(skeleton, responses, phases, reach)
+    with np.errstate(invalid="ignore"):
+        pushes = product_range(*outputs, np.cos(phases) - reach, np.cos(phases) + reach)
+    low, high = (end.reshape(period, -1).mean(axis=0) for end in pushes)
+    return float(low.min()), float(high.max()), float(np.abs(outputs).max())
+
+
+def _far_outputs(
+    skeleton: Skeleton, responses: ComplexArray, phases: FloatArray, reach: float
+) -> Range:
+    """Enclose B at a large amplitude, within ``reach`` of each phase."""
+    first, sizes = skeleton.stages[0], np.abs(responses)[:, None]
+    assert first.activation.limits is not None
+    inputs = (responses[:, None] * np.exp(1j * phases)).real
+    saturated = np.where(inputs > 0, *first.activation.limits[::-1])
+    deaf = sizes <= _CLEARANCE * np.abs(first.matrix).sum(axis=1, keepdims=True)
+    unsure = deaf | (np.abs(inputs) < reach * sizes)
+    outputs = (np.where(unsure, end, saturated) for end in first.activation.bounds)
+    return replace(skeleton, stages=skeleton.stages[1:]).network_range(*outputs)

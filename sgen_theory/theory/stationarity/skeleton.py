@@ -1,5 +1,6 @@
 """A network in exact normal form: identity layers multiplied out, and idle units removed."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,7 +11,7 @@ from ...core.arrays import FloatArray
 from ...model.activations import Activation, activation
 from ...model.network import Model
 from ...model.weights import Fourier, vector
-from .enclosure import Range, activation_range, weighted_range
+from ..intervals import Range, activation_range, weighted_range
 from .rationals import are_rounded, floats, lag_polynomial, rationals, slack
 
 IDENTITY = activation("identity")
@@ -104,6 +105,19 @@ class Skeleton:
         linear = [-rest[j + 1] for j in range(lags)]
         rounded = slack(floats(linear)) * self.shortcut_slack.any()
         return Skeleton(linear, (first, *self.stages[1:]), rounded, self.network_slack[:lags])
+
+    @property
+    def stride(self) -> int:
+        """The greatest common divisor of the lags that matter."""
+        columns = zip(self.linear, *self.stages[0].rows, strict=True)
+        return math.gcd(*(lag for lag, column in enumerate(columns, 1) if any(column))) or 1
+
+    def strided(self) -> "Skeleton":
+        """Return the process of every ``stride``-th value, which the others never influence."""
+        kept = slice(self.stride - 1, None, self.stride)
+        first = replace(self.stages[0], rows=[row[kept] for row in self.stages[0].rows])
+        slacks = self.shortcut_slack[kept], self.network_slack[kept]
+        return Skeleton(self.linear[kept], (first, *self.stages[1:]), *slacks)
 
 
 def skeleton_of(model: Model) -> Skeleton:

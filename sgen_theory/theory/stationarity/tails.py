@@ -14,8 +14,8 @@ from flint import fmpq, fmpq_mat
 
 from ...core.arrays import FloatArray
 from ...model.activations import Activation
+from ..intervals import activation_range, weighted_range
 from ..precise.formulas import jumps
-from .enclosure import activation_range, weighted_range
 from .rationals import ROUNDING, floats
 from .skeleton import Skeleton, Stage
 

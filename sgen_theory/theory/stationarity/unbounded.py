@@ -97,6 +97,27 @@ def _slope_bound(ramps: Ramps) -> Stationarity | None:
     ).given(f"the largest slopes of H by each lag sum to {total:.4g}, less than 1")
 
 
+def _signed_bound(ramps: Ramps) -> Stationarity | None:
+    """Bound the positive and the negative part of H apart, by a system with no negative weight."""
+    for share in (0.0, 0.5, 1.0):
+        least, most = ramps.envelope(share)
+        (a, b), (c, d) = np.maximum([most, -least], 0).reshape(2, 2, -1).sum(axis=2)
+        radius = float((a + d) / 2 + np.sqrt((a - d) ** 2 / 4 + b * c))
+        if radius < 1 - growth.CLEARANCE:
+            return Stationarity(
+                "stationary",
+                "slope bound by sign",
+                _DECAYS,
+                margin=1 - radius,
+                margin_of="1 minus that radius",
+                drift_function="V(x) = max_j r^j |x[j]|, weighted differently for the two signs",
+            ).given(
+                "what positive and negative lags can add to the positive and the negative part of "
+                f"H forms a 2 by 2 matrix of spectral radius {radius:.4g}, less than 1"
+            )
+    return None
+
+
 def _orthant(ramps: Ramps) -> Stationarity | None:
     for sign, name in ((1, "positive"), (-1, "negative")):
         least = ramps.slopes(sign)[0]
@@ -133,6 +154,8 @@ def _certificate(ramps: Ramps) -> Stationarity | None:
             f"at every frequency the ramps add at most {gap.gain:.4g} of what H's stable average "
             "can absorb, so all pieces shrink one quadratic form"
         )
+    if signed := _signed_bound(ramps):
+        return signed
     found = growth.search(ramps)
     if found.rate is not None:
         premise = f"H maps an attracting ray to itself in {found.period} step(s), and stretches it"

@@ -82,8 +82,31 @@ def _decide(
         found = _far_from_the_origin(skeleton, noise, roots)
         if not noise.positive_density:
             drifting = roots.at_one and unit_root.one_signed_drift(skeleton, noise)
+            if drifting and found.drifts and all(low == high for low, high in found.drifts):
+                drifting = found  # every unit saturates, so the differences forget the start
             found = drifting or with_bounded_noise(skeleton, noise, found, found.roots or roots)
+    if found.verdict == "undecided" and skeleton.stride > 1:
+        found = _interleaved(skeleton, noise) or found
     return found.replace(roots=found.roots or roots)
+
+
+def _interleaved(skeleton: Skeleton, noise: Noise) -> Stationarity | None:
+    """With lags s, 2s, ... alone, x interleaves s independent copies of a shorter process."""
+    stride, each = skeleton.stride, _decide(skeleton.strided(), noise)
+    if each.verdict == "undecided":
+        return None
+    order = each.integration_order
+    return each.replace(
+        integration_order=None,
+        differencing=filter_name((1 - fmpq_poly([0, 1]) ** stride) ** order) if order else None,
+        growth=each.growth and each.growth ** (1 / stride),
+        drifts=None,
+        closed_classes=None,
+        roots=None,
+    ).given(
+        f"all lags are multiples of {stride}, so x interleaves {stride} independent copies of one "
+        "process, to whose steps and lags the rest refers"
+    )
 
 
 def _far_from_the_origin(skeleton: Skeleton, noise: Noise, roots: Roots) -> Stationarity:

@@ -1,15 +1,18 @@
 import json
 import math
 import pickle
+from fractions import Fraction
 
 import numpy as np
 import pytest
 import sympy
+from flint import fmpq
 
 import sgen_theory as sg
 from sgen_theory.simulation.drift import simulated_drift
 from sgen_theory.theory.stationarity.drift_function import drift_function
 from sgen_theory.theory.stationarity.integration import on_levels
+from sgen_theory.theory.stationarity.rationals import from_float
 from studies.stationarity_draws import trial
 from tests.support import EXPECTED, trained_model
 
@@ -66,7 +69,11 @@ CASES = {
     "rotation damped": (sg.two_layer([[0, 1]], [0.5], shortcut=[0.75, -1]), YES, 0),
     "rotation driven": (sg.two_layer([[0, 1]], [-0.5], shortcut=[0.75, -1]), NO, None),
     "rotation detuned": (sg.two_layer([[1, 0]], [0.5], shortcut=[0.75, -1]), OPEN, None),
-    "rotation of period six": (sg.two_layer([[0, 1]], [0.5], shortcut=[1, -1]), OPEN, None),
+    "rotation of period six": (sg.two_layer([[0, 1]], [0.5], shortcut=[1, -1]), YES, 0),
+    "period four driven": (sg.two_layer([[0, 1]], [-0.5], shortcut=[0, -1]), NO, None),
+    "seasonal pull": (sg.two_layer([[0] * 11 + [1]], [-0.5], shortcut=[0] * 11 + [1]), YES, 0),
+    "seasonal push": (sg.two_layer([[0, 1]], [0.5], shortcut=[0, 1]), NO, None),
+    "relu of negative weights": (sg.perceptron([0.5] + [-1] * 12, activation="relu"), YES, 0),
     "ray says ergodic": (misleading_ray(math.tanh(1)), OPEN, None),
     "ray says transient": (misleading_ray(0.25), OPEN, None),
     "small zero-sum unit": (sg.two_layer([[1, 0], [3, -3]], [-1, 0.5], shortcut=[1, 0]), YES, 0),
@@ -109,6 +116,7 @@ def test_verdict_and_order(model, verdict, order):
         (relu([[1, 1]], [0.3]), "slope bound"),
         (relu([[1, 0]], [0.1], shortcut=[1.2, -0.6]), "common Lyapunov function"),
         (relu([[1, 0]], [-1.2], shortcut=[1.2, -0.8]), "joint spectral radius"),
+        (relu([[0.4, -3, 0.3]], [1]), "slope bound by sign"),
         (relu([[1, 0]], [0.7], shortcut=[0.2, -1.2]), "growing cone"),
         (relu([[1, 0, 0]], [0.1], shortcut=[0.2, -1.5, 0.1]), "growing cone"),
     ],
@@ -138,6 +146,30 @@ def test_the_margin_at_a_unit_root_is_the_simulated_drift(circle):
     far = simulated_drift(model, sg.Gaussian(0.001))
     outward = max(far.above.outward, far.below.outward) * (math.sqrt(2) if len(circle) > 2 else 1)
     assert sg.stationarity(model).margin == pytest.approx(-outward, rel=0.01)
+
+
+def test_a_float_at_a_resonance_is_not_averaged_over_the_phase():
+    # Averaged over the phase, the unit damps. At period 8 it drives some phases.
+    model = sg.two_layer([[1, 0.05]], [1], shortcut=[2 * math.cos(math.pi / 4), -1])
+    detuned = model.replace(shortcut=[1.41, -1])
+    assert sg.stationarity(detuned).verdict == YES
+    assert sg.stationarity(model).verdict == OPEN
+
+
+def test_floats_become_the_decimals_they_print_as():
+    for value in (0.0, -0.0, -0.123, 12.0, 1e16, -1.5e300, 1e-5, -2.5e-7, 5e-324):
+        assert from_float(value) == fmpq(*Fraction(repr(value)).as_integer_ratio())
+
+
+def test_interleaved_copies_report_on_the_whole_series():
+    drifting = sg.two_layer([[0, 0, 1]], [-0.5], output_bias=0.5, shortcut=[0, 0, 1])
+    found = sg.stationarity(drifting)
+    assert (found.verdict, found.integration_order, found.differencing) == (NO, None, "1 - z^3")
+    assert found.roots.on == 3
+
+
+def test_a_steady_drift_is_integrated_under_bounded_noise_too():
+    assert sg.stationarity(walk(0.1, output_bias=0.2), sg.Uniform(0.01)).integration_order == 1
 
 
 def test_a_seasonal_model_names_its_filter():
