@@ -8,6 +8,7 @@ import sympy
 
 from ..claims.errata import errata_page, measured, shown, tally
 from ..claims.headline import DIGITS, Headline, headline
+from ..claims.ledger import Claim
 from ..claims.verify import Ledger, section_names, verify
 from ..core.display import text_table
 from ..core.files import write_atomically
@@ -61,13 +62,17 @@ def _claims(ledger: Ledger) -> str:
     header = ("where", "claim", "printed", "corrected", "measured", "status", "check")
     parts = []
     for paper, claims in groupby(ledger.claims, lambda claim: claim.paper):
-        rows = [
-            (
-                *(c.where, c.id, shown(c.printed), shown(c.corrected), measured(c)),
-                *(c.status, "ok" if c.passed else "FAILED"),
-            )
-            for c in claims
-        ]
+        rows = [_row(claim) for claim in claims]
         parts.append(f"{paper}\n\n{text_table(rows, header)}")
     summary = f"{len(ledger.claims)} claims ({tally(ledger.claims)})."
     return "\n\n".join([*parts, f"{summary} --errata OUT writes each one out in words."])
+
+
+def _row(claim: Claim) -> tuple[str, ...]:
+    name = claim.id.replace("_", " ").replace("-", " ")
+    cells = claim.where, name, shown(claim.printed), shown(claim.corrected), measured(claim)
+    short = (
+        cell if len(cell) <= width else cell[: width - 2] + ".."
+        for cell, width in zip(cells, (14, 28, 14, 12, 17), strict=True)
+    )
+    return *short, claim.status, "ok" if claim.passed else "FAILED"
