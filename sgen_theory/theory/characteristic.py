@@ -40,7 +40,7 @@ def unit_slopes(model: Model, level: sympy.Expr) -> list[sympy.Expr]:
     for index, layer in enumerate(model.stack):
         if index:
             inputs = [sympy.Add(*map(sympy.Mul, row.exact, inputs)) for row in layer.weights]
-        inputs = [total + bias for total, bias in zip(inputs, layer.bias.exact, strict=True)]
+        inputs = [_tidy(s + b) for s, b in zip(inputs, layer.bias.exact, strict=True)]
         slopes.append([_slope(layer.activation, at) for at in inputs])
         inputs = [layer.activation(at) for at in inputs]
     back = slopes[-1]
@@ -51,6 +51,11 @@ def unit_slopes(model: Model, level: sympy.Expr) -> list[sympy.Expr]:
     if any(slope.has(sympy.nan) for slope in back):
         raise _no_linearisation()
     return back
+
+
+def _tidy(total: sympy.Expr) -> sympy.Expr:
+    """Return 0 for a sum that cancels to 100 digits, as logistic(1) + logistic(-1) - 1 does."""
+    return sympy.Integer(0) if total.is_number and not total.is_comparable else total
 
 
 def _slope(activation: Activation, at: sympy.Expr) -> sympy.Expr:
@@ -79,10 +84,12 @@ def resting_level(model: Model) -> sympy.Expr:
     signal = [model.stack[0].activation(bias) for bias in model.stack[0].bias.exact]
     for layer in model.stack[1:]:
         sums = (sympy.Add(*map(sympy.Mul, row.exact, signal)) for row in layer.weights)
-        signal = [layer.activation(s + b) for s, b in zip(sums, layer.bias.exact, strict=True)]
+        signal = [
+            layer.activation(_tidy(s + b)) for s, b in zip(sums, layer.bias.exact, strict=True)
+        ]
     leak = (weight_sum(model.shortcut) if model.shortcut else 0) - 1
-    if signal[0] == 0:
-        return signal[0]
+    if _tidy(signal[0]) == 0:
+        return sympy.Integer(0)
     if leak != 0 and all(weight_sum(row) == 0 for row in model.stack[0].weights):
         return -signal[0] / leak
     raise SgenError(

@@ -54,6 +54,17 @@ def test_coefficients_are_exact_at_zero_and_for_linear_models():
     )
 
 
+def test_a_sum_that_cancels_only_numerically_is_zero():
+    def model(activation, gain):
+        options = {"bias": [1, -1], "output_bias": -1, "output_activation": activation}
+        return sg.two_layer([[1], [1]], [1, 1], gain, "logistic", **options)
+
+    left = sg.characteristic_equation(model("tanh", beta)).lhs
+    assert float(left.subs({beta: 1, multiplier: 0})) == pytest.approx(-0.5 / np.cosh(0.5) ** 2)
+    with pytest.raises(sg.SgenError, match="kink"):
+        sg.characteristic_equation(model("relu", 1))
+
+
 @pytest.mark.parametrize(
     ("model", "at", "message"),
     [
