@@ -48,7 +48,7 @@ def snapshot(model: Model, noise: Noise | None) -> Snapshot:
     moving = np.ptp(series) > _AT_REST * max(np.abs(series).max(), _AT_REST)
     rows: list[tuple[str, float | None, float | None]] = []
     if not moving or (point is not None and point.stable):
-        rows.append(("level", point and point.value, float(series.mean())))
+        rows.append(("level", None if point is None else point.value, float(series.mean())))
     ratio = None if first is None or first.gain is None else model.gain_value / float(first.gain)
     if first is not None and ratio is not None:
         rows.append(("gain / onset", ratio, None))

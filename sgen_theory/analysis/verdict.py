@@ -74,6 +74,7 @@ def verdict(
     else:
         ending = _settling(model, run, isolated)
     transform = model.transform
+    assert run.network_tail is not None
     if transform and not transform.signed and not transform.has_inverse(run.network_tail).all():
         ending += " They leave the range that the transform can undo, and are taken to its edge."
     return f"{start}, forecasts {ending}"

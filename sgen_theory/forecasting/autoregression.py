@@ -39,7 +39,7 @@ class Autoregression(NamedTuple):
     @property
     def size(self) -> int:
         """The number of past values that are weighted."""
-        return len(self.lags) + (self.smoother.count if self.smoother else 0)
+        return len(self.lags) + (self.smoother.seasons if self.smoother else 0)
 
 
 def autoregressions(
@@ -83,7 +83,7 @@ def shares(fits: Sequence[Autoregression], rows: Rows) -> FloatArray:
 
 def shortened(fits: Sequence[Autoregression], full: FloatArray, rows: Rows) -> FloatArray:
     """Return the shares without members whose long windows the average can do without."""
-    kept, result = np.flatnonzero(full), np.zeros(len(full))
+    kept, result = np.flatnonzero(full).tolist(), np.zeros(len(full))
     errors = np.array([fits[index].errors[rows] for index in kept])
     reaches = np.array([len(fits[index].polynomial) for index in kept])
     options = [full[kept] * (reaches <= reach) for reach in np.unique(reaches)]

@@ -129,7 +129,8 @@ def backtest(
 def _fitted(
     past: Observations, period: int | None, seed: Seed, options: dict[str, Any]
 ) -> tuple[Model, Model]:
-    return fit(past, period, seed, **options), fit(past, period, seed, **options | {"hidden": 0})
+    linear: dict[str, Any] = options | {"hidden": 0}
+    return fit(past, period, seed, **options), fit(past, period, seed, **linear)
 
 
 def _in_domain(model: Model, past: FloatArray) -> bool:

@@ -110,7 +110,9 @@ def _linear_part(choice: Choice, options: Options) -> str:
     if options.lags:
         text += f" ({BY_HAND})"
     if smoother := linear.smoother:
-        past = f"a mean of {smoother.count} seasons" if smoother.count > 1 else "the last season"
+        past = (
+            f"a mean of {smoother.seasons} seasons" if smoother.seasons > 1 else "the last season"
+        )
         text += f", after subtracting {past}"
     if linear.members > 1 and not options.lags:
         text = f"an average of {linear.members} autoregressions; the best has {text}"

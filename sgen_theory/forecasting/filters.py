@@ -88,19 +88,19 @@ class Smoother(NamedTuple):
     """Subtracts a weighted mean of past values, ``period`` steps apart, from a differenced series.
 
     This is exponential smoothing, or a moving-average term, cut to a finite window. The weights
-    fall by ``memory`` over ``count`` values. With ``of_levels`` it is the series before its last
+    fall by ``memory`` over ``seasons`` values. With ``of_levels`` it is the series before its last
     differencing that is smoothed.
     """
 
     period: int
     memory: float
-    count: int
+    seasons: int
     of_levels: bool
 
     def polynomial(self, count: int | None = None) -> FloatArray:
         """Return the filter, from the first ``count`` past values."""
-        count = count or self.count
-        weights = self.memory ** np.arange(count)
+        count = count or self.seasons
+        weights: FloatArray = self.memory ** np.arange(count, dtype=np.float64)
         weights *= SEASONAL_PERSISTENCE / weights.sum()
         polynomial = polynomial_of(
             range(self.period, self.period * count + 1, self.period), weights
@@ -115,6 +115,6 @@ class Smoother(NamedTuple):
     def apply(self, values: FloatArray) -> FloatArray:
         """Filter a series. Near its start and after a gap, fewer past values are averaged."""
         result = filtered(values, self.polynomial())
-        for count in range(self.count - 1, 0, -1):
+        for count in range(self.seasons - 1, 0, -1):
             result = np.where(np.isnan(result), filtered(values, self.polynomial(count)), result)
         return result

@@ -130,6 +130,7 @@ def _ranked(
                     for each in (weights, shortened(fits, weights, rows))
                 )
                 margin = _margin(way, whole, length)
+                margin -= _quick_return_bonus(linear.polynomial, length) * (not way.degree)
                 margin += TRANSFORM_MARGIN * (scale.transform is not None)
                 margin += (GUESSED_SEASON_MARGIN + math.log(season)) * (guessed and season > 1)
                 merit = scale.score(whole.errors, rows) - margin
@@ -163,20 +164,18 @@ def _margin(way: Differencing, fit: Autoregression, length: int) -> float:
     # A random walk looks a little stationary by chance, with weights that add up to nearly 1. So a
     # fit pays, as in a Bayes factor, for how finely that sum must be tuned.
     margin += max(-math.log(max(fit.polynomial.sum(), 1e-4)) - 1.2, 0.0 if roots else -1.0)
-    if not roots:
-        margin -= float(np.clip((_returns(fit, length) - QUICK_RETURN) / 3, 0, QUICK_RETURN_BONUS))
     # A mean that takes about as long to return to as the series lasts is a trend in disguise.
     return margin + SLOW_RETURN_MARGIN * has_root_near_one(fit.polynomial, min(3 / length, 0.04))
 
 
-def _returns(fit: Autoregression, length: int) -> float:
-    """Return Dickey and Fuller's n (1 - rho), discounted where long lags may mimic a difference.
+def _quick_return_bonus(polynomial: FloatArray, length: int) -> float:
+    """Reward Dickey and Fuller's n (1 - rho), discounted where long lags may mimic a difference.
 
     On a short series it tells a quick return to the mean more surely than held-out errors do.
     """
-    pull = fit.polynomial.sum()
-    long_lags = pull - fit.polynomial @ np.arange(len(fit.polynomial))
-    return float(length * pull / max(long_lags, 1) ** 2)
+    long_lags = polynomial.sum() - polynomial @ np.arange(len(polynomial))
+    statistic = length * polynomial.sum() / max(long_lags, 1) ** 2
+    return float(np.clip((statistic - QUICK_RETURN) / 3, 0, QUICK_RETURN_BONUS))
 
 
 def _is_seasonal(fit: Autoregression) -> bool:

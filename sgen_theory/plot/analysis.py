@@ -50,8 +50,10 @@ def _scan(result: GainScan, ax: Axes, within: Any = None) -> None:
     ax.plot(gains, values.ravel(), "o", ms=1.5, mew=0, c=COLOURS["simulation"], label="simulation")
     lost = result.gains[np.isnan(values).all(axis=1)]
     if lost.size:
-        top = {"transform": ax.get_xaxis_transform(), "c": COLOURS["other"], "clip_on": False}
-        ax.plot(lost, np.ones(len(lost)), "^", ms=3, label="far out of range", **top)
+        top: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False}
+        ax.plot(
+            lost, np.ones(len(lost)), "^", c=COLOURS["other"], ms=3, label="far out of range", **top
+        )
     ax.axvline(result.own_gain, c=COLOURS["data"], lw=1, label="the model")
     for index, mark in enumerate(m for m in result.marks if abs(m.gain) <= abs(result.gains[-1])):
         ax.axvline(mark.gain, c=COLOURS["theory"], lw=1, ls="--", label="_" * index + "predicted")

@@ -26,11 +26,11 @@ _NUMBER = {
         rf"(?:[0-9]*|[1-9][0-9]{{0,2}}([{other} '])(?:[0-9]{{3}}\1|[0-9]{{2}}(?=,),)*[0-9]{{3}})"
         rf"(?:[{mark}][0-9]*)?(?:[eED][-+]?[0-9]+)?"
     )
-    for mark, other in (MARKS, MARKS[::-1])
+    for mark, other in zip(MARKS, MARKS[::-1], strict=True)
 }
 _AS_PYTHON = {
     mark: str.maketrans({mark: ".", other: None, " ": None, "'": None, "D": "e"})
-    for mark, other in (MARKS, MARKS[::-1])
+    for mark, other in zip(MARKS, MARKS[::-1], strict=True)
 }
 
 
