@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import FloatArray, Seed
-from ..measure.diffusion import MeasuredDiffusion, diffusion_of_phases, unwrapped
+from ..measure.diffusion import MeasuredDiffusion, measured_diffusion
 from ..measure.oscillation import frequency
 from ..measure.relaxation import MeasuredRelaxation, decay_time
 from ..measure.width import MeasuredWidth, measured_width
@@ -66,17 +66,10 @@ def widths(model: Model, noise: Noise, windows: int, seed: Seed) -> dict[str, Me
 def diffusion(
     model: Model, noise: Noise, windows: int, seed: Seed, lag: int = 8
 ) -> MeasuredDiffusion:
-    """Measure D between ``lag`` windows and three times that, in a run of so many windows.
-
-    The phase is taken in a taper of two windows, which keeps the beats of other harmonics out.
-    """
+    """Measure D between ``lag`` windows and three times that, in a run of so many windows."""
     series = simulate(model, windows * model.lags, settled(model)[0], noise, seed)
-    span = 2 * model.lags
     turn = frequency(settled(model, windows=40)[0])
-    wave = np.hanning(span) * np.exp(-1j * turn * np.arange(span))
-    blocks = series[: len(series) // span * span].reshape(-1, span)
-    phasors = blocks @ wave.real + 1j * (blocks @ wave.imag)
-    return diffusion_of_phases(unwrapped(phasors[None]), span, (lag // 2, 3 * lag // 2))
+    return measured_diffusion(series, model.lags, turn, (lag, 3 * lag))
 
 
 def amplitude_relaxation(model: Model) -> MeasuredRelaxation:

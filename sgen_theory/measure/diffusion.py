@@ -39,17 +39,18 @@ def measured_diffusion(
 ) -> MeasuredDiffusion:
     """Measure the phase diffusion of a noisy oscillation, from one run or from rows of runs.
 
-    The phase is that of the Fourier amplitude in each ``window`` (take the network's N, or a few
-    periods if that is longer). The polar angle of Priel & Kanter's eq. 35 is not used: noise makes
-    it slip by whole turns. ``lags`` is a pair, counted in windows; see ``diffusion_of_phases``.
-    Cut off the transient first.
+    The phase is that of the Fourier amplitude under a Hann taper, which spans two windows and moves
+    on by one ``window`` (take the network's N, or a few periods if that is longer). The polar angle
+    of Priel & Kanter's eq. 35 is not used: noise makes it slip by whole turns. ``lags`` is a pair,
+    counted in windows; see ``diffusion_of_phases``. Cut off the transient first.
 
     >>> walk = np.cumsum(np.random.default_rng(0).normal(0, 0.01, 400_000))
     >>> found = measured_diffusion(np.cos(0.7 * np.arange(len(walk)) + walk), window=20)
     >>> abs(found.coefficient - 1e-4) < 3 * found.error
     True
     """
-    return diffusion_of_phases(unwrapped(window_phasors(series, window, frequency)), window, lags)
+    phasors = window_phasors(series, window, frequency, tapered=True)
+    return diffusion_of_phases(unwrapped(phasors), window, lags)
 
 
 def unwrapped(phasors: ComplexArray) -> FloatArray:

@@ -9,9 +9,9 @@ from ..core.arrays import FloatArray, whole_number
 from ..core.errors import SgenError
 from ..core.records import Record
 from .batches import BATCHES, batch_mean
+from .curves import node_angles, squared_distances
 from .windows import float_rows
 
-CURVE_NODES = 2048
 MOST_POINTS = 400_000
 # The width may change by this share when half of the noise-free points are dropped.
 RESOLUTION = 0.02
@@ -91,21 +91,20 @@ def _squared_distances(points: FloatArray, nodes: FloatArray, joined: bool) -> F
 
     if not joined:
         return np.asarray(KDTree(nodes).query(points)[0] ** 2)
-    nodes = _evenly_spaced(nodes)
-    nearest = KDTree(nodes).query(points)[1]
-    offsets = points - nodes[nearest]
-    squares = []
-    for side in (-1, 1):
-        chords = nodes[(nearest + side) % len(nodes)] - nodes[nearest]
-        along = np.clip((offsets * chords).sum(axis=1) / (chords**2).sum(axis=1), 0, 1)
-        squares.append(((offsets - along[:, None] * chords) ** 2).sum(axis=1))
-    return np.asarray(np.minimum(*squares))
+    return squared_distances(points, _resampled(nodes))
 
 
-def _evenly_spaced(loop: FloatArray) -> FloatArray:
+def _resampled(loop: FloatArray) -> FloatArray:
+    """Return nodes that are evenly spaced once the loop is stretched to be round.
+
+    That crowds them at the tips of a thin curve, where a spline in its own length would be rough.
+    """
     from scipy.interpolate import CubicSpline  # deferred: a slow import
 
+    _, sizes, axes = np.linalg.svd(loop - loop.mean(axis=0), full_matrices=False)
+    aspect = max(sizes[1] / sizes[0], 1e-6)
     closed = np.vstack([loop, loop[:1]])
-    arc = np.concatenate([[0], np.cumsum(np.hypot(*np.diff(closed, axis=0).T))])
-    spline = CubicSpline(arc, closed, bc_type="periodic")
-    return np.asarray(spline(np.linspace(0, arc[-1], CURVE_NODES, endpoint=False)))
+    steps = np.diff(closed, axis=0) @ axes.T / [1, aspect]
+    arc = np.concatenate([[0], np.cumsum(np.hypot(*steps.T))])
+    spline = CubicSpline(2 * math.pi * arc / arc[-1], closed, bc_type="periodic")
+    return np.asarray(spline(node_angles(aspect)))

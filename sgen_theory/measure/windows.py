@@ -33,27 +33,40 @@ def positive(value: Any, name: str) -> float:
     return float(value)
 
 
-def window_phasors(series: Any, window: int, frequency: float | None = None) -> ComplexArray:
+def window_phasors(
+    series: Any, window: int, frequency: float | None = None, *, tapered: bool = False
+) -> ComplexArray:
     """Return z = (2/N) sum x[s] exp(-i frequency s) over each consecutive window of N values.
 
     ``abs(z)`` is the oscillation's amplitude, and ``angle(z)`` its phase less ``frequency * t``.
     At frequency 0 or pi the factor is 1/N. By default the frequency is the spectrum's highest
     peak. The result has one row for each run.
 
+    A plain window lets other lines beat with z, unless it holds whole periods of them all. With
+    ``tapered``, z is fitted under a Hann taper over each window and the next, which keeps them out.
+
     >>> abs(window_phasors(0.5 * np.cos(np.pi / 5 * np.arange(30)), 10, np.pi / 5)).round(9)
     array([[0.5, 0.5, 0.5]])
     """
     runs, window = float_rows(series, "the series"), whole_number(window, "window")
     count = runs.shape[1] // window
-    if count == 0:
-        raise SgenError(f"{runs.shape[1]} values do not fill a window of {window}; give more")
+    if count <= tapered:
+        wanted = "two windows" if tapered else "a window"
+        raise SgenError(f"{runs.shape[1]} values do not fill {wanted} of {window}; give more")
     if frequency is None:
         sample = runs[0, -1024 * window :]
         frequency = power_spectrum(sample, max(1, len(sample) // (16 * window)), "hann").peak
     elif not isinstance(frequency, numbers.Real) or not 0 <= float(frequency) <= math.pi:
         raise SgenError(f"frequency must be in radians per step, 0 to pi, not {brief(frequency)}")
     turn = float(frequency)
-    wave = np.exp(-1j * turn * np.arange(window)) * (2 if 0 < turn < math.pi else 1) / window
     windows = runs[:, : count * window].reshape(len(runs), count, window)
-    local = windows @ wave.real + 1j * (windows @ wave.imag)
-    return np.asarray(local * np.exp(-1j * turn * window * np.arange(count)))
+    wave = np.exp(-1j * turn * np.arange(window * (1 + tapered)))
+    parts = np.column_stack([wave.real, wave.imag])
+    if tapered:
+        # Least squares also removes the line's mirror image, which is close near 0 and pi.
+        roots = np.sin(math.pi * (np.arange(2 * window) + 0.5) / (2 * window))[:, None]
+        filters = roots * np.linalg.pinv(roots * parts, 1e-6).T
+        local = windows[:, :-1] @ filters[:window] + windows[:, 1:] @ filters[window:]
+    else:
+        local = windows @ parts * (2 if 0 < turn < math.pi else 1) / window
+    return np.asarray(local @ [1, 1j] * np.exp(-1j * turn * window * np.arange(local.shape[1])))

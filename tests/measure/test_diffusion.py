@@ -22,6 +22,14 @@ def test_error_bars_cover_the_exact_coefficient_despite_an_offset():
     assert not any(one.locked for one in found)
 
 
+@pytest.mark.parametrize("periods", [162.135, 1.2, 164.4])
+def test_the_mirror_image_of_a_line_near_0_or_pi_is_not_taken_for_diffusion(periods):
+    t = np.arange(330 * 4000)
+    walk = np.cumsum(np.random.default_rng(0).normal(0, 1e-4, len(t)))
+    found = measured_diffusion(np.cos(2 * np.pi * periods / 330 * t + walk), 330, lags=(2, 6))
+    assert abs(found.coefficient - 1e-8) < 3 * found.error < 0.25e-8
+
+
 def test_a_locked_phase_is_named():
     found = diffusion_of_phases(wandering_phase(np.random.default_rng(2), 50_000, 0, 0.1, 0.9))
     assert found.locked

@@ -24,6 +24,13 @@ def test_white_noise_adds_its_own_size_in_each_direction_across(clean, factor):
     assert abs(found.value - 0.005 * factor) < 4 * found.error < 0.0003
 
 
+@pytest.mark.parametrize("frequency", [0.01, np.pi - 0.03])
+def test_the_tips_of_a_thin_curve_add_no_width(frequency):
+    clean = np.tanh(np.cos(frequency * T))
+    found = measured_width(clean + np.random.default_rng(0).normal(0, 1e-6, len(T)), clean)
+    assert found.value == pytest.approx(1e-6, rel=0.02)
+
+
 def test_the_network_of_figure_8_matches_the_reference_simulation():
     case = noise_cases("width")[0]
     model = sg.perceptron(sg.fourier(50, 17, phi=0.123), "1/17")

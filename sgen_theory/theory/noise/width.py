@@ -1,24 +1,28 @@
 """How wide noise makes the closed curve of a perceptron's oscillation."""
 
 import math
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 import sympy
+from numpy.polynomial.hermite_e import hermegauss
+from numpy.polynomial.legendre import leggauss
 
 from ...core.arrays import FloatArray
 from ...core.errors import SgenError
 from ...core.records import Record
+from ...measure.curves import node_angles, squared_distances
 from ...model.network import Model, checked_model
-from ...model.noise import Noise, checked_noise
+from ...model.noise import Gaussian, Noise, Uniform, checked_noise
 from ..amplitude import cosine_moment
 from .potential import G, N_eff, sigma
 from .sidebands import ANGLES, Carrier, carrier_of, one_mode_unit
 
 g_r = sympy.Symbol("g_r", real=True)
 _MEASURE_IT = "measure.width measures it from a run"
-_THIN = "The curve is a thin sliver with sharp tips, so the widths are good to about 12% only."
-# Of the amplitude. Beyond it the distance is not linear.
+_WEAKEST = 1e-4
+# Of the amplitude. Beyond it the amplitude is not Gaussian.
 _WIDEST = 0.2
 # Past this gain the output saturates, and jitter of the phase adds to its width.
 _HIGHEST_GAIN = 2
@@ -30,7 +34,8 @@ class Width(Record):
     The values are the unit's input (``field``), its ``output``, or the noisy ``series``; only the
     first two shrink like 1/sqrt(N). ``amplitude_spread`` is the standard deviation of the field's
     amplitude, and ``closed_form`` the value of ``formula`` for it, which ignores a phase.
-    ``series`` is ``None`` if the noise is not small against the curve's shorter axis.
+    For noise that is neither Gaussian nor uniform, ``series`` is ``None`` unless the noise is
+    small against the curve's shorter axis.
     """
 
     field: float
@@ -39,7 +44,6 @@ class Width(Record):
     amplitude_spread: float
     closed_form: float
     formula: sympy.Expr
-    note: str | None = None
 
 
 @cache
@@ -54,11 +58,12 @@ def spread_formula() -> sympy.Expr:
 
 
 def attractor_width(model: Model, noise: Noise) -> Width:
-    """Return the width of Priel & Kanter's fig. 8, to first order in the noise.
+    """Return the width of Priel & Kanter's fig. 8, for weak noise.
 
-    The field's fluctuation is resolved into side bands of the oscillation, and their spectrum is
-    projected across the curve and integrated. It holds for a tanh or sine unit whose weights are
-    one non-resonant wave, with a phase up to about 1/2, at up to twice the onset.
+    The field's fluctuation is resolved, to first order, into side bands of the oscillation. The
+    distance that it causes is not linearised: near frequency 0 or pi the curve is a sliver, whose
+    tips are sharper than its width. It holds for a tanh or sine unit whose weights are one
+    non-resonant wave, with a phase up to about 1/2, at up to twice the onset.
 
     >>> from sgen_theory import Uniform, fourier, perceptron
     >>> found = attractor_width(perceptron(fourier(50, 17, phi=0.123), "1/17"), Uniform(0.1))
@@ -85,19 +90,18 @@ def attractor_width(model: Model, noise: Noise) -> Width:
         raise SgenError(
             f"the noise is too strong to leave a thin curve; lower it, or {_MEASURE_IT}"
         )
-    lagged = unit.activation.derivative(carrier.amplitude * np.cos(ANGLES - carrier.frequency))
-    output = noise.std * math.sqrt(spectrum.across(carrier.slopes, lagged))
-    # The curve is thin if the frequency is near 0 or pi, and the series' own noise may fill it.
-    shorter = carrier.amplitude / carrier.gain * math.sqrt(1 - abs(math.cos(carrier.frequency)))
+    # Weaker noise would drown in the curve's rounding, and the widths are linear in it there.
+    probe = max(size, _WEAKEST)
+    curve = _Curve(carrier, unit.activation.function)
+    output, blur = noise.std * curve.width(spectrum, probe), curve.blur(noise, probe)
     values = {G: carrier.gain, N_eff: carrier.delay.real, g_r: carrier.radial_slope, sigma: size}
     return Width(
-        field=size * math.sqrt(spectrum.across(1.0, 1.0)),
+        field=size * _Curve(carrier, np.asarray).width(spectrum, probe),
         output=output,
-        series=math.hypot(noise.std, output) if size < 0.3 * shorter else None,
+        series=None if blur is None else math.hypot(noise.std * blur, output),
         amplitude_spread=spread,
         closed_form=float(spread_formula().xreplace(values)),
         formula=spread_formula(),
-        note=_THIN if math.sin(carrier.frequency) < 0.1 else None,
     )
 
 
@@ -133,13 +137,54 @@ class _Spectrum:
         """Return the variance of A."""
         return float(np.sum(np.abs(self.bands.sum(axis=1)) ** 2 * self.shares) + self.rest[0])
 
-    def across(self, now: FloatArray | float, before: FloatArray | float) -> float:
-        """Return the mean square distance from the curve, given both coordinates' slopes."""
-        earlier = ANGLES - self.frequency
-        length = np.hypot(now * np.sin(ANGLES), before * np.sin(earlier))
-        first, second = now * before * np.array([np.sin(earlier), -np.sin(ANGLES)]) / length
+    def of_radius(self, angles: FloatArray) -> FloatArray:
+        """Return, at each phase, the variance of the amplitude that two successive values imply."""
+        earlier = angles - self.frequency
+        first, second = np.array([np.sin(earlier), -np.sin(angles)]) / math.sin(self.frequency)
         delayed = second * np.exp(-1j * self.modulations[:, None])
-        normal = [first * np.exp(s * ANGLES) + delayed * np.exp(s * earlier) for s in (1j, -1j)]
-        near = np.abs(np.einsum("dbm,bma->dma", self.bands, normal)) ** 2
+        radial = [first * np.exp(s * angles) + delayed * np.exp(s * earlier) for s in (1j, -1j)]
+        near = np.abs(np.einsum("dbm,bma->dma", self.bands, radial)) ** 2
         far = (first**2 + second**2) * self.rest[0] + 2 * first * second * self.rest[1]
-        return float(np.mean(self.shares @ near.sum(axis=0) + far))
+        return np.asarray(self.shares @ near.sum(axis=0) + far)
+
+
+class _Curve:
+    """The noise-free curve of the field, or of a function of it, in the plane of two values."""
+
+    def __init__(self, carrier: Carrier, function: Callable[[FloatArray], FloatArray]) -> None:
+        self.carrier, self.function = carrier, function
+        self.nodes = self.at(node_angles(math.sin(carrier.frequency) / 2))
+
+    def at(self, angles: FloatArray, excess: FloatArray | float = 0.0) -> FloatArray:
+        """Return the points at these phases, for an amplitude that is larger by ``excess``."""
+        waves = np.cos(angles), np.cos(angles - self.carrier.frequency)
+        fields = [(self.carrier.amplitude + excess) * wave for wave in waves]
+        return self.function(np.stack(fields, axis=-1))
+
+    def mean_square(self, points: FloatArray, weights: FloatArray) -> float:
+        """Return the weighted mean of the points' squared distances."""
+        squares = squared_distances(points.reshape(-1, 2), self.nodes)
+        return float(np.average(squares, weights=weights.ravel()))
+
+    def width(self, spectrum: _Spectrum, size: float) -> float:
+        """Return the rms distance, over ``size``, for a Gaussian amplitude at every phase."""
+        # Phases crowd at the ends of the axes, where most of a thin curve's width arises.
+        even = math.pi * (np.arange(384) + 0.5) / 384
+        angles = self.carrier.frequency / 2 + even - np.sin(4 * even) / 4
+        kicks, shares = hermegauss(24)
+        excess = size * np.outer(kicks, np.sqrt(spectrum.of_radius(angles)))
+        weights = np.outer(shares, 1 - np.cos(4 * even))
+        return math.sqrt(self.mean_square(self.at(angles, excess), weights)) / size
+
+    def blur(self, noise: Noise, size: float) -> float | None:
+        """Return the rms distance, over ``size``, of points that have noise in each coordinate."""
+        if not isinstance(noise, Gaussian | Uniform):
+            # Without a rule for the density, the curve must be as good as straight.
+            shorter = np.linalg.eigvalsh(np.cov(self.nodes.T))[0] ** 0.5
+            return 1.0 if size < 0.15 * shorter else None
+        kicks, shares = hermegauss(16) if isinstance(noise, Gaussian) else leggauss(16)
+        kicks = size * kicks / math.sqrt(np.average(kicks**2, weights=shares))
+        pairs = np.stack(np.meshgrid(kicks, kicks), axis=-1)
+        points = self.at(ANGLES[: len(ANGLES) // 2 : 2])[:, None, None] + pairs
+        weights = np.broadcast_to(np.outer(shares, shares), points.shape[:-1])
+        return math.sqrt(self.mean_square(points, weights)) / size

@@ -127,6 +127,23 @@ def test_widths_hold_at_large_phases_and_gains(phi, ratio):
         assert abs(getattr(found, name) - run.value) < 0.05 * run.value + 2 * run.error
 
 
+@pytest.mark.parametrize(
+    ("wave_number", "noise"), [(162, NOISE), (3, sg.Uniform(0.2)), (162, sg.Gaussian(0.002))]
+)
+def test_widths_hold_on_a_sliver_of_a_curve(wave_number, noise):
+    model = wave_network(330, wave_number, 0.03, 1.4)
+    found = attractor_width(model, noise)
+    for name, run in widths(model, noise, 2000, 0).items():
+        assert abs(getattr(found, name) - run.value) < 0.02 * run.value + 3 * run.error
+
+
+def test_the_series_width_of_other_noise_is_given_only_where_its_shape_cannot_matter():
+    noise = sg.StudentT(8, 0.03)
+    assert attractor_width(wave_network(330, 162, 0, 1.4), noise).series is None
+    series = attractor_width(wave_network(330, 71, 0, 1.4), noise).series
+    assert series == pytest.approx(noise.std, rel=0.01)
+
+
 def test_relaxation_agrees_with_the_reference_and_with_floquet_exponents():
     (case,) = noise_cases("relaxation")
     assert relaxation_time(reference(case)[0]).steps == pytest.approx(case["simulated"], rel=2e-3)
