@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...core.arrays import FloatArray
 from ...core.errors import SgenError
-from .choice import is_odd
+from ...model.symmetry import is_odd
 from .ends import End
 from .updates import Update
 
@@ -30,6 +30,7 @@ class Basins:
                 "their states to tell them apart; choose another start or target"
             )
         self.mirror = start.mirrored() if is_odd(update.model) else None
+        self._target_mirror = target.mirrored() if is_odd(update.model) else None
         self.relaxation = self._relaxation(start, target)
         self.slowest = max(self.relaxation, self._relaxation(target, start))
 
@@ -39,14 +40,17 @@ class Basins:
         here, there = near.states[rows % len(near.states)], far.states[7 * rows % len(far.states)]
         return np.asarray(here + shares[:, None] * (there - here))
 
-    def fates(self, states: FloatArray) -> tuple[NDArray[np.int64], int]:
+    def fates(self, states: FloatArray, either_sign: bool = False) -> tuple[NDArray[np.int64], int]:
         """Return ``START``, ``TARGET`` or ``ELSEWHERE`` for each state, and the steps taken.
 
         The start's mirror image in an odd network counts as the start, unless it is the target.
+        With ``either_sign``, the target's mirror image counts as the target.
         """
         fates, live = np.full(len(states), ELSEWHERE), np.arange(len(states))
         stride, work = math.ceil(2 * self.slowest), 0
         ends = [(START, self.start), (START, self.mirror), (TARGET, self.target)]
+        if either_sign:
+            ends.append((TARGET, self._target_mirror))
         for _ in range(PATIENCE // 2):
             if live.size == 0:
                 break

@@ -10,18 +10,13 @@ import numpy as np
 from ...core.arrays import FloatArray, generator
 from ...core.errors import SgenError
 from ...measure.oscillation import local_maxima
-from ...model.network import Model
+from ...model.symmetry import is_odd
 from .ends import End, settle
 from .updates import Update
 
 MOST_WAVES = 6
 # Loop gains this close are a tie; measured frequencies leave about 1e-7 of doubt.
 TIE = 1e-5
-
-
-def is_odd(model: Model) -> bool:
-    """Say whether g(-x) = -g(x), by the network's structure."""
-    return all(layer.activation.odd and not layer.bias.values.any() for layer in model.stack)
 
 
 class Attractors:

@@ -17,6 +17,7 @@ from .updates import at_states
 # An attractor is one mode if that mode holds this share of its mean square.
 PURE = 0.7
 GATE_CLEARANCE = 0.25
+PHASES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,11 +104,14 @@ def _between_modes(name: str, basins: Basins, modes: Modes) -> Event | None:
         return Event(modes.replace(offset=0.0), f"r2 >= r1, {_amplitudes(modes)}")
     if basins.update.size < 16:  # so few values are not summed up by two amplitudes
         return None
-    first = np.linspace(0.1, 1.6, 16)
-    start, target = (end.states[np.arange(16) % len(end.states)] for end in basins.ends)
-    second = _bisect(
-        basins, lambda r: first[:, None] * start + r[:, None] * target, np.full(16, 6.0), 12
+    # Near a resonance the boundary moves with the two phases, so several are averaged.
+    first, rng = np.linspace(0.1, 1.6, 16), generator(0)
+    sizes = np.tile(first, PHASES)[:, None]
+    start, target = (rng.choice(end.states, len(sizes)) for end in basins.ends)
+    found = _bisect(
+        basins, lambda r: sizes * start + r[:, None] * target, np.full(len(sizes), 6.0), 12
     )
+    second = found.reshape(PHASES, -1).mean(axis=0)
     if not (np.diff(second) > -0.02).all():  # the basins are not laid out by amplitude alone
         return None
     boundary = np.append(0, first**2), np.append(0, second**2)

@@ -156,7 +156,7 @@ class Walker:
 
     def _fates(self, states: FloatArray) -> NDArray[np.int64]:
         basins = self.course.basins
-        fates, steps = basins.fates(states)
+        fates, steps = basins.fates(states, self.course.event.ignores_sign)
         cloud = basins.start.cloud.size + basins.target.cloud.size
         checks = steps / (2 * basins.slowest) * 1e-9 * (100 + 0.5 * cloud + 20 * self.update.size)
         self.charge(5 * CALL_SECONDS + steps * self.update.step_seconds + checks)

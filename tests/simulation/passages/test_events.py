@@ -5,8 +5,10 @@ from hypothesis import strategies as st
 from scipy.optimize import brentq
 
 import sgen_theory as sg
+from sgen_theory.simulation.passages.basins import Basins
 from sgen_theory.simulation.passages.choice import Attractors
 from sgen_theory.simulation.passages.coordinates import windowed
+from sgen_theory.simulation.passages.events import define_event
 from sgen_theory.simulation.passages.updates import Sequential
 from tests.simulation.passages.cases import agrees, literal_times, one_lag_time, two_modes
 
@@ -103,3 +105,10 @@ def test_the_general_separatrix_matches_a_literal_test_of_every_state(model, sig
     assert found.definition == "the state leads to the target without noise"
     expected = literal_times(model, sigma, history, lambda w: leads_below_zero(model, w), 1000)
     assert agrees(found, *expected)
+
+
+def test_the_separatrix_near_a_resonance_is_still_one_of_amplitudes():
+    model = two_modes(181, (27, 69), 0.49, a=1.44 / 1.49)  # 3 * 69 is 26 mod 181
+    ends = Attractors(Sequential(model), np.cos(2 * np.pi * 69 / 181 * np.arange(181)), None)
+    basins = Basins(ends.update, ends.start, ends.target)
+    assert define_event("separatrix", basins, sg.Gaussian(0.5)).definition.startswith("r2 passes")

@@ -75,3 +75,13 @@ def test_censored_estimates_are_unbiased_and_cover(cap):
     assert steps.mean() == pytest.approx(120, rel=0.02)
     assert 0.92 < np.mean(np.abs(steps - 120) < 1.96 * errors) < 0.98
     assert np.mean(bounds < 120) > 0.92
+
+
+def test_paths_from_a_cycle_to_either_sign_of_the_fixed_point_are_no_strays():
+    model, noise = sg.perceptron(sg.fourier(61, 13, offset=0.48), 3 / 61), sg.Gaussian(0.45)
+    split, waited = (
+        sg.simulate_passage_time(model, noise, rtol=0.1, seed=0, method=method)
+        for method in ("splitting", "direct")
+    )
+    assert "fixed point" in split.target
+    assert agrees(split, waited.steps, waited.error)
