@@ -108,7 +108,8 @@ def _jumps(
 def _solve(
     escape: Escape, temperatures: FloatArray, variance: float, event: str, rule: Sequential
 ) -> float:
-    shift = rule.shift() * math.sqrt(variance * rule.draws)
+    slope = escape.unstable_slope if event == "separatrix" else 1.0
+    shift = rule.shift(slope) * math.sqrt(variance * rule.draws)
     faces = [_faces(escape, temperatures, axis, shift) for axis in range(len(temperatures))]
     centres = [(face[1:] + face[:-1]) / 2 for face in faces]
     grid = np.stack(np.meshgrid(*centres, indexing="ij"), axis=-1)
@@ -137,7 +138,7 @@ def _solve(
         return splu((total - moves).tocsc(), "MMD_AT_PLUS_A", 0, options=options).solve(right_side)
 
     chance = excursions(depth, np.bincount(tail[out], np.exp((log_rate + depth[tail])[out]), size))
-    length = excursions(0 * depth, 1.0 * (past < 0))
+    length = excursions(0 * depth, (past < 0).astype(float))
     from_home = math.log(length[home] / chance[home]) + depth[home]
     # The start lies between cell centres, which matters when the well is shallow.
     relative = length * math.exp(-from_home) + 1 - chance * np.exp(-depth)

@@ -13,14 +13,16 @@ g, x = sympy.symbols("g x", real=True)
 
 # A window mean wanders less, over short times, than the diffusion that describes it, so it first
 # reaches a level as if that lay further off, by (MILNE_LENGTH + OVERSHOOT/sqrt(N)) sigma/sqrt(N).
-# Both numbers belong to the linear recursion y = mean(last N values) + noise, which has no
-# parameter but N; studies/milne_length.py computes them.
-MILNE_LENGTH, OVERSHOOT = 0.521, 0.61
+# At a saddle with the slope g, that is less by a factor 1 + SADDLE_SHRINKING (g - 1). The numbers
+# belong to the linear recursion y = g mean(last N values) + noise, and to no network;
+# studies/milne_length.py computes them.
+MILNE_LENGTH, OVERSHOOT, SADDLE_SHRINKING = 0.521, 0.61, 0.58
 
 
-def boundary_shift(lags: int) -> float:
+def boundary_shift(lags: int, slope: float = 1.0) -> float:
     """Return how far beyond its place a threshold on a window amplitude seems to lie, per sigma."""
-    return MILNE_LENGTH / math.sqrt(lags) + OVERSHOOT / lags
+    level = MILNE_LENGTH / math.sqrt(lags) + OVERSHOOT / lags
+    return level / (1 + SADDLE_SHRINKING * (slope - 1))
 
 
 @cache

@@ -67,7 +67,7 @@ def one_lag_passage(model: Model, noise: Noise, event: str, start: Any, target: 
     outermost = max(sign * value for value, _ in points)
     log_time = _converged(panels.mirrored(noise, sign), step, level, high, outermost)
 
-    names = [f"the fixed point {float(model.to_data(value)):.6g}" for value in (origin, goal)]
+    first, last = (f"the fixed point {float(model.to_data(x)):.6g}" for x in (origin, goal))
     if math.isinf(log_time):
         rung = Rung(NO_ESCAPE, mpmath.inf, barrier, sympy.oo)
         note = "The noise is bounded, and the path may stay in a basin for ever."
@@ -76,7 +76,7 @@ def one_lag_passage(model: Model, noise: Noise, event: str, start: Any, target: 
         edge = float(model.to_data(sign * level))
         note = f"The passage ends at the first value {'<=' if sign > 0 else '>='} {edge:.6g}."
     return PassageTime(
-        rung.steps, barrier, rung.method, rung.formula, event, *names, (rung,), (note,)
+        rung.steps, barrier, rung.method, rung.formula, event, first, last, (rung,), (note,)
     )
 
 

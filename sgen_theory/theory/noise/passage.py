@@ -20,7 +20,7 @@ from .one_lag import one_lag_passage
 from .results import NO_ESCAPE, PassageTime, Rung
 from .route import Well, attractor_of, attractors, chosen_pair
 from .update import UPDATES, Parallel, Sequential
-from .validity import MEASURE_IT, barrier_change, forbids_escape, require_no_resonance
+from .validity import MEASURE_IT, barrier_change, forbids_escape, locking_factor
 
 EVENTS = ("switch", "separatrix")
 # Nearer to the onset than this, rounding in float64 shows in the barrier.
@@ -132,18 +132,19 @@ def _ladder(
             f"the barrier is {barrier:.2g} temperatures high, so the noise drowns the attractors; "
             f"lower it, or {MEASURE_IT}"
         )
-    require_no_resonance(escape, rule.size, barrier)
+    locking = locking_factor(escape, rule.size, barrier)
     notes = []
+    if abs(locking - 1) > 0.01:
+        notes.append(f"A weak resonance multiplies the backward equation's time by {locking:.3g}.")
     if barrier < 1:
         notes.append("Below a barrier of 1 the window's memory counts, and the time is rough.")
-    if event == "separatrix" and escape.unstable_slope > 1.35:
-        notes.append("At so high a gain the separatrix time comes out 5% to 30% too long.")
     if not escape.mirrored and escape.return_share * barrier < 1 <= barrier:
         notes.append("The target's own barrier is below 1, so the path will not stay there long.")
     if change:
         notes.append(f"The noise's kurtosis adds {change:.2g} to the barrier.")
     if not (escape.mirrored and len(escape.landscape.wells) == 2):
-        return tuple(ladder.rungs(escape, rule, variance, event, change)), notes
+        *crude, best = ladder.rungs(escape, rule, variance, event, change)
+        return (*crude, _longer(best, locking)), notes
     if event == "separatrix":
         raise SgenError(
             "an oscillation's basin lies between the two fixed points, so no one separatrix parts "
@@ -153,7 +154,13 @@ def _ladder(
     legs = [Escape(escape.landscape, i, 1 - i) for i in (0, 1)]
     there, back = (_ladder(leg, rule, noise, event)[0][-1] for leg in legs)
     if max(there.barrier or 0, back.barrier or 0) <= MODERATE_BARRIER:
-        return (ladder.backward_rung(escape, rule, variance, event, change),), notes
+        best = ladder.backward_rung(escape, rule, variance, event, change)
+        return (_longer(best, locking),), notes
     # From the oscillation, half of all escapes lead back to the start.
     with working_precision(15):
         return (there.replace(steps=2 * (there.steps + back.steps)),), notes
+
+
+def _longer(rung: Rung, factor: float) -> Rung:
+    with working_precision(15):
+        return rung.replace(steps=rung.steps * factor)

@@ -79,7 +79,7 @@ def _depth(dimensions: tuple[int, ...], order: int) -> sympy.Expr:
     equal = dict.fromkeys(amplitudes(dimensions), sympy.sqrt(square))
     linear, *higher = (averaged_term(dimensions, 2 * n).subs(equal) for n in range(1, order + 1))
     # V = (linear/G - linear - higher)/G, so it is stationary where tau/G = -higher'/linear'.
-    slope = sympy.Poly(-sum(higher).diff(square) / linear.diff(square), square)
+    slope = sympy.Poly(-sympy.Add(*higher).diff(square) / linear.diff(square), square)
     ring, t = sympy.ring("t", sympy.QQ)
 
     def at(polynomial: sympy.Poly, value: sympy.Expr) -> sympy.Expr:

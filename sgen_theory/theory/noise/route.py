@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import FloatArray
+from ...core.arrays import ComplexArray, FloatArray
 from ...core.errors import SgenError
 from .landscape import Landscape
 
 # Gains this close are a tie, so that rounded weights follow the rule for exact ones.
 _TIE = 1e-6
+# What a history holds besides the modes leaks into them, by up to this times its rms/sqrt(N).
+_LEAK = 0.3
 
 
 class Well(NamedTuple):
@@ -42,15 +44,20 @@ def attractors(landscape: Landscape) -> list[Well]:
     raise SgenError(f"{cause}; a passage needs two, from competing modes at a high enough gain")
 
 
-def _basin(landscape: Landscape, values: FloatArray, weights: FloatArray) -> Well | None:
+def _amplitudes(landscape: Landscape, values: FloatArray, weights: FloatArray) -> ComplexArray:
     spectrum = np.fft.rfft(values * weights / weights.sum())
     parts = spectrum[[mode.wave_number for mode in landscape.modes]]
-    point = np.abs(parts) * np.sqrt(landscape.dimensions)
+    return np.asarray(parts * np.sqrt(landscape.dimensions))
+
+
+def _basin(landscape: Landscape, parts: ComplexArray, push: float, floor: float) -> Well | None:
+    """Return the basin of these amplitudes, once moved by ``push`` towards the second mode's."""
+    point = np.abs(parts)
     if len(landscape.wells) == 2:
-        index = int(landscape.side(point) > 0)
+        index = int(landscape.side(np.maximum(point + np.array([-push, push]), 0)) > 0)
     else:
         (index,) = landscape.wells
-    if point[index] <= 1e-12 * np.abs(values).max():
+    if point[index] <= floor:
         return None
     return Well(
         index, -1 if parts[index].real < 0 and not landscape.modes[index].wave_number else 1
@@ -61,10 +68,15 @@ def attractor_of(landscape: Landscape, values: FloatArray, name: str, aging: boo
     """Return the attractor that a state leads to under the amplitude equations.
 
     In a window (``aging``), recent values stay longer and so count for more in the slow motion
-    than in the first steps. A state that the two weightings assign differently is left undecided.
+    than in the first steps. A state that the two weightings assign differently is left undecided,
+    and so is one that the rest of its spectrum could tip over.
     """
-    ramp = np.arange(1.0, len(values) + 1)
-    found = {_basin(landscape, values, w) for w in (ramp**0, ramp if aging else ramp**0)}
+    ramp, floor = np.arange(1.0, len(values) + 1), 1e-12 * np.abs(values).max()
+    flat, slow = (_amplitudes(landscape, values, w) for w in (ramp**0, ramp**aging))
+    rest = max(np.linalg.norm(values) ** 2 / len(values) - np.linalg.norm(flat) ** 2, 0)
+    doubt = _LEAK * float(np.sqrt(rest / len(values)))
+    trials = ((flat, 0.0), (slow, -doubt), (slow, doubt))
+    found = {_basin(landscape, parts, push, floor) for parts, push in trials}
     well = found.pop()
     if found or well is None:
         raise SgenError(

@@ -50,9 +50,9 @@ class Sequential:
         """Return the weight of a stationary state over the one that exp(-V/T) gives it."""
         return 1.0
 
-    def shift(self) -> float:
-        """Return how far beyond its place a threshold seems to lie, per sigma."""
-        return memory.boundary_shift(self.size)
+    def shift(self, slope: float = 1.0) -> float:
+        """Return how far beyond its place a threshold at this slope seems to lie, per sigma."""
+        return memory.boundary_shift(self.size, slope)
 
 
 class Parallel(Sequential):
@@ -93,6 +93,6 @@ class Parallel(Sequential):
         slopes = landscape.slopes(point).diagonal()[second_directions]
         return float(np.sqrt((1 + np.append(landscape.principal_slopes(point), slopes)) / 2).prod())
 
-    def shift(self) -> float:
+    def shift(self, slope: float = 1.0) -> float:
         """Return the mean overshoot of a Gaussian walk (Siegmund)."""
         return -mpmath.fp.zeta(0.5) / math.sqrt(2 * math.pi * self.size)

@@ -13,6 +13,10 @@ from .landscape import INTEGRALS, Landscape
 
 MEASURE_IT = "simulate_passage_time measures the time instead"
 _PHASES = 64
+# A relation of this order or more only ripples the potential; one of order 4 reshapes it.
+_WEAK_ORDER = 6
+# The largest change of a free energy, in temperatures, that such a ripple may make.
+_WEAK_CHANGE = 0.4
 
 
 def _tolerance(barrier: float) -> float:
@@ -37,18 +41,26 @@ def ripple(landscape: Landscape, point: FloatArray, size: int) -> tuple[FloatArr
     return -np.fft.ifftn(harmonics).real, [int(order.flat[largest]) for order in orders]
 
 
-def require_no_resonance(escape: Escape, size: int, barrier: float) -> None:
-    """Refuse wave numbers whose relative phase changes the free energy of the well or saddle."""
-    for point in (escape.saddle, escape.start):
+def locking_factor(escape: Escape, size: int, barrier: float) -> float:
+    """Return the factor by which a weak resonance lengthens the time, or refuse a strong one.
+
+    The modes' phases change the free energies of the well and the saddle, and the time follows
+    the ratio of their weights.
+    """
+    exponent = 0.0
+    for sign, point in ((-1, escape.saddle), (1, escape.start)):
         rise, relation = ripple(escape.landscape, point, size)
         change = logsumexp(-rise * barrier / escape.height) - math.log(rise.size)
-        if change > _tolerance(barrier):
+        if change <= _WEAK_CHANGE and sum(map(abs, relation)) >= _WEAK_ORDER:
+            exponent += sign * change
+        elif change > _tolerance(barrier):
             terms = zip(relation, escape.landscape.modes, strict=True)
             total = " + ".join(f"({n}) {m.wave_number}" for n, m in terms if n and m.wave_number)
             raise SgenError(
                 f"the wave numbers are resonant ({total} = 0 mod {size}), so the phases lock and "
                 f"no formula holds; {MEASURE_IT}"
             )
+    return math.exp(exponent)
 
 
 def forbids_escape(escape: Escape, noise: Noise, scale: float) -> bool:

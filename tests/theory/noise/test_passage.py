@@ -1,3 +1,4 @@
+import contextlib
 import json
 import math
 import pickle
@@ -14,6 +15,8 @@ from sgen_theory.theory.noise import backward
 from sgen_theory.theory.noise.escape import Escape
 from sgen_theory.theory.noise.landscape import Landscape
 from sgen_theory.theory.noise.modes import single_unit, window_modes
+from sgen_theory.theory.noise.passage import _recognised
+from sgen_theory.theory.noise.route import attractor_of
 from sgen_theory.theory.noise.update import Sequential
 from tests.support import case_id, noise_cases
 
@@ -51,7 +54,7 @@ def test_reference_times_and_the_whole_ladder(case):
     given = case["parameters"]
     waves = (given["K1"], given["K2"]) if "K1" in given else (0,)
     model = network(given["N"], dict.fromkeys(waves, 1 + given["tau"]))
-    for event, run, tolerance in (("switch", case, 0.03), ("separatrix", case["separatrix"], 0.05)):
+    for event, run, tolerance in (("switch", case, 0.03), ("separatrix", case["separatrix"], 0.03)):
         found = sg.passage_time(model, sg.Gaussian(given["sigma"]), event)
         allowed = tolerance * run["simulated"] + 2 * run["standard_error"]
         assert abs(found.steps - run["simulated"]) < allowed
@@ -103,6 +106,39 @@ def test_unequal_attractors_agree_with_a_literal_simulation(gains, start, target
         windows = windows if going.all() else windows[going]
     found = sg.passage_time(model, noise, **ends)
     assert float(found.steps) == pytest.approx(total / paths, rel=0.1 + 2 / math.sqrt(paths))
+
+
+@pytest.mark.parametrize("gains", [{0: 3}, {7: 3, 17: 3}], ids=["bias", "modes"])
+def test_the_separatrix_time_holds_at_the_highest_gain(gains):
+    model = network(61, gains)
+    noise = noise_for(model, 4)
+    run = sg.simulate_passage_time(model, noise, "separatrix", rtol=0.015, seed=0, method="direct")
+    found = sg.passage_time(model, noise, "separatrix")
+    assert abs(found.steps - run.steps) < 0.04 * run.steps + 2 * run.error
+
+
+def test_a_resonance_of_sixth_order_is_corrected_for_and_not_refused():
+    model, plain = network(72, {12: 1.5, 23: 1.5}), network(72, {13: 1.5, 29: 1.5})
+    noise = noise_for(plain, 6)
+    run = sg.simulate_passage_time(model, noise, rtol=0.025, seed=0, method="direct")
+    found = sg.passage_time(model, noise)
+    assert abs(found.steps - run.steps) < 0.04 * run.steps + 2 * run.error
+    assert found.steps > 1.1 * sg.passage_time(plain, noise).steps
+    assert "resonance" in found.notes[0]
+
+
+def test_a_random_history_is_placed_in_its_true_basin_or_refused():
+    model = network(108, {35: 1.37, 41: 1.37})
+    rule, landscape = _recognised(model, "sequential")
+    histories = np.random.default_rng(0).normal(size=(600, 108))
+    ends = sg.ensemble(model, 108, 600, histories, burn_in=200 * 108)
+    placed = 0
+    for history, end in zip(histories, ends, strict=True):
+        with contextlib.suppress(sg.SgenError):
+            well = attractor_of(landscape, rule.state(history), "start", True)
+            assert (35, 41)[well.mode] == np.abs(np.fft.rfft(end)).argmax()
+            placed += 1
+    assert placed > 300
 
 
 def test_the_grid_agrees_with_the_double_integral():
