@@ -137,7 +137,8 @@ def _solve(
         options = {"SymmetricMode": True, "Equil": False}  # no pivoting, hence no subtraction
         return splu((total - moves).tocsc(), "MMD_AT_PLUS_A", 0, options=options).solve(right_side)
 
-    chance = excursions(depth, np.bincount(tail[out], np.exp((log_rate + depth[tail])[out]), size))
+    exits = np.bincount(tail[out], np.exp((log_rate + depth[tail])[out]), size)
+    chance = excursions(depth, exits.astype(float))
     length = excursions(0 * depth, (past < 0).astype(float))
     from_home = math.log(length[home] / chance[home]) + depth[home]
     # The start lies between cell centres, which matters when the well is shallow.
