@@ -114,7 +114,7 @@ def newton(
         left = float(np.abs(balance.residual).max())
         if left <= balance.round_off or (previous < 1e-2 * math.sqrt(accuracy) and iteration):
             return balance
-        if iteration and left <= 30 * balance.round_off:
+        if (iteration or wave.dimension > 1) and left <= 30 * balance.round_off:
             return balance
         jacobian = balance.jacobian(across).reusing(jacobian if previous < 0.03 else None)
         step = jacobian.solve(-balance.residual)
@@ -149,7 +149,8 @@ def resolve(
         balance = newton(feedback, wave, min(tolerance, accuracy), row, damping)
         wave = balance.wave
         floor = max(tolerance * wave.size, 4 * balance.round_off)
-        if not len(_wanted(balance, floor, damping)):
+        # On a 3-torus a few stragglers are not worth a round; the next tolerance takes them in.
+        if len(_wanted(balance, floor, damping)) <= len(wave.packed) // 300 * (wave.dimension > 2):
             return balance
         wave = grown(wave, _wanted(balance, max(floor / 8, 2 * balance.round_off), damping))
     raise Lost("the Fourier series does not converge")

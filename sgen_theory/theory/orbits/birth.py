@@ -39,6 +39,10 @@ def births(feedback: Feedback, parent: Wave) -> list[Birth]:
     disturbance = mode.disturbance()
     felt = feedback.mix @ np.array([_filter(row, disturbance) for row in feedback.bank])
     turns = _strongest(felt[np.abs(felt).max(axis=1).argmax()])
+    wave_number = 2 * feedback.lags * turns
+    phase_less = abs(wrapped(wave_number)) < 1e-2 and feedback.phase_less
+    if phase_less:
+        turns = round(wave_number) / (2 * feedback.lags)
     modes, period, free = parent.harmonics.modes, parent.period, parent.dimension
     near = modes[np.abs(parent.coefficients) > 1e-3 * parent.size]
     near = harmonics(np.vstack([near, *(near + pin for pin in parent.pinned)]), period).modes
@@ -64,10 +68,6 @@ def births(feedback: Feedback, parent: Wave) -> list[Birth]:
     if found and abs(wrapped(2 * turns)) * len(disturbance) < 0.2:
         return found
     # A phase-less Fourier unit starts with a free phase, also at a harmonic of another unit.
-    wave_number = 2 * feedback.lags * turns
-    phase_less = abs(wrapped(wave_number)) < 2e-3 and feedback.fourier
-    if phase_less:
-        turns = round(wave_number) / (2 * feedback.lags)
     if found or phase_less:
         near, shape = np.zeros((1, free + 1), np.int64), np.ones(1, complex)
     start = parent.replace(

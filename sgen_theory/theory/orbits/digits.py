@@ -18,11 +18,12 @@ from .balance import EPSILON, Balance, grown, newton, require_room, resolve
 from .extended import Balls, LongDouble, as_balls
 from .feedback import Feedback
 from .jacobian import Jacobian
-from .locking import NotLocked, Slider, locked_phase, on_cycle, rational_angles, slide
+from .locking import NotLocked, Slider, locked_phases, on_cycle, rational_angles, slide, turning
 from .wave import IntArray, Lost, Wave, harmonics
 
 _LONGEST_PERIOD = 2_000_000
 _FLOAT_LEVEL = 13.0  # down to which float64 sees the harmonics that are left out
+_FLOAT_DIGITS = 15.3
 _midpoints = np.frompyfunc(arb.mid, 1, 1)
 
 
@@ -46,16 +47,18 @@ def sharpen(feedback: Feedback, wave: Wave, digits: int) -> Sharp:
                 return sharpen(feedback, slide(feedback, on_cycle(wave, ratios), EPSILON), digits)
     wanted = digits + 0.3
     best, level, rounding = _in_float64(feedback, wave, wanted)
-    if min(best.digits, rounding) >= wanted or best.digits < min(wanted, 10):
-        return best._replace(digits=min(best.digits, rounding))
-    reach = rounding + math.log10(EPSILON / LongDouble.epsilon)
+    # A loose phase is found only as well as its detuning, which acts over the whole window.
+    blur = 3.5 + math.log10(feedback.lags) if wave.loose else 0.0
+    plain = best._replace(digits=min(best.digits, rounding - blur))
+    if plain.digits >= wanted or best.digits < min(wanted, 10):
+        return plain
+    reach = rounding + math.log10(EPSILON / LongDouble.epsilon) - 2 * bool(wave.loose)
     if LongDouble.serves(feedback) and (reach >= wanted or (wave.dimension > 1 and digits < 16)):
         refiner = _Refiner(feedback, LongDouble(feedback), min(wanted + 1, reach - 0.3))
     else:
         refiner, reach = _Refiner(feedback, Balls(feedback), wanted + 1), math.inf
-    plain = best._replace(digits=min(best.digits, rounding))
     try:
-        found = refiner.refine(best, level, min(wanted, reach))
+        found = refiner.refine(best, level, min(wanted, reach), _FLOAT_DIGITS - rounding)
     except Lost as failure:
         if isinstance(failure, NotLocked):
             raise
@@ -132,7 +135,7 @@ def _agreement(one: Sharp, other: Sharp) -> float:
 def _rounding(feedback: Feedback, balance: Balance, result: Sharp) -> float:
     """Return the digits that survive disturbances the size of float64's rounding errors."""
     wave, random, magnified = balance.wave, generator(0), 1e-9 / EPSILON
-    jacobian, found = balance.jacobian(), 15.3
+    jacobian, found = balance.jacobian(), _FLOAT_DIGITS
     jacobian.accuracy = 1e-2
     weights = np.minimum(1, np.abs(wave.coefficients) / wave.size + 1 / len(wave.packed))
     for _ in range(2 if wave.dimension > 1 else 4):
@@ -160,13 +163,16 @@ class _Refiner:
         self._level = 0.0
         self._known: tuple[Wave, Jacobian] | None = None
 
-    def refine(self, rough: Sharp, level: float, wanted: float) -> Sharp:
-        """Add harmonics until a round changes nothing within the ``wanted`` digits."""
+    def refine(self, rough: Sharp, level: float, wanted: float, lost: float) -> Sharp:
+        """Add harmonics until a round changes nothing within the ``wanted`` digits.
+
+        A force moves the amplitudes by 10^``lost`` times its size, which is much near an onset.
+        """
         wave, noise = rough.wave, _digits(arb(self._equations.epsilon)) - 1
         if not wave.dimension:
-            self._level = max(min(wanted + 4, noise), _FLOAT_LEVEL)
-            state = self._lock(self._correct(_exactly(wave)))
-            return self._measured(state, rough)._replace(digits=self._accuracy)
+            self._level = max(min(wanted + lost + 4, noise), _FLOAT_LEVEL)
+            state = self._lock(self._correct(_exactly(wave)), wanted + lost)
+            return self._measured(state, rough)._replace(digits=wanted)
         self._level = max(level, wanted / 2)
         state = self._correct(_exactly(wave))
         best = self._measured(state, rough)
@@ -251,24 +257,18 @@ class _Refiner:
         rest = _digits(scale * float(np.abs(step[:count]).max() / wave.size))
         return min(_digits(scale * float(first)), 2 * rest - 4, rest + 4)
 
-    def _lock(self, state: _State) -> _State:
-        """Move each loose tone to the phase at which its detuning vanishes to this precision."""
-        count = len(state.wave.loose)
-        noise = arb(10) ** -(self._accuracy - 0.5) / self._feedback.lags**0.5
+    def _lock(self, state: _State, digits: float) -> _State:
+        """Move each loose tone to the phase at which the force on it vanishes to these digits."""
+        noise = arb(10) ** -(digits + 1.3) / self._feedback.lags
 
         def between(a: _State, b: _State, share: arb) -> _State:
             start = self._padded(a, b.wave).unknowns
             return self._correct(self._state(b.wave, start + (b.unknowns - start) * share))
 
-        for _ in range(6):
-            for index in range(-count, 0):
+        def turn(a: _State, angles: FloatArray) -> _State:
+            shift = turning(self._jacobian(a.wave), a.wave, angles)[:-1]
+            return self._correct(self._state(a.wave, a.unknowns + as_balls(shift)))
 
-                def turn(a: _State, angle: float, index: int = index) -> _State:
-                    shift = self._jacobian(a.wave).response(index - 1)[:-1]
-                    return self._correct(self._state(a.wave, a.unknowns + as_balls(angle * shift)))
-
-                slider = Slider(between, turn, lambda a, index=index: a.unknowns[index])
-                state = locked_phase(slider, state, state.wave, noise.mid())[0]
-            if all(abs(state.unknowns[index]) <= noise for index in range(-count, 0)):
-                return state
-        raise Lost("the locked phases do not settle")
+        slider = Slider(between, turn, lambda a: a.unknowns[len(a.wave.packed) :])
+        locked: _State = locked_phases(slider, state, state.wave, noise.mid())
+        return locked

@@ -40,7 +40,9 @@ class Feedback:
             for matrix, layer in zip(matrices, model.stack, strict=True)
         ]
         self.width = max(len(self.bank), *map(len, matrices))
-        self.fourier = any(isinstance(row, Fourier) for row in model.stack[0].weights)
+        fourier = (row for row in model.stack[0].weights if isinstance(row, Fourier))
+        phases = (float(part.phi % 1) for row in fourier for part in row.components)
+        self.phase_less = any(min(phi, 1 - phi) < 1e-3 for phi in phases)
         self._effort = math.inf
         # As a square table, a sum over N lags needs only 2 sqrt(N) sines and cosines.
         self._side = math.isqrt(self.lags - 1) + 1

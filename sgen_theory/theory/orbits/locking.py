@@ -1,20 +1,24 @@
 """Frequency locking: from a circle or torus to the cycle on it, and back."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core.arrays import FloatArray
 from .balance import EPSILON, SAME_FREQUENCY, Balance, resolve
 from .feedback import Feedback
+from .jacobian import Jacobian
 from .wave import Harmonics, Lost, Wave, gathered
 
 LONGEST_CYCLE = 4096
 # Detuning times N, in turns, above which Newton's method can find a locked phase by itself.
 _FIRM_LOCKING = 1e-7
 _STEPS_PER_PERIOD = 18
+_SWEEPS = 6
 
 
 class NotLocked(Lost):
@@ -22,62 +26,106 @@ class NotLocked(Lost):
 
 
 class Slider(NamedTuple):
-    """A cycle with one phase held, in any precision.
+    """A cycle with its loose phases held, in any precision.
 
-    ``solve(a, b, share)`` gives the cycle at a phase between two others, ``turn(a, angle)`` the one
-    at a shifted phase, and ``detuning(a)`` how fast that phase would drift if it were let go.
+    ``solve(a, b, share)`` gives the cycle between two others, ``turn(a, angles)`` the one at
+    shifted phases, and ``detunings(a)`` how fast each phase would drift if it were let go.
     """
 
     solve: Callable[[Any, Any, Any], Any]
-    turn: Callable[[Any, float], Any]
-    detuning: Callable[[Any], Any]
+    turn: Callable[[Any, FloatArray], Any]
+    detunings: Callable[[Any], Any]
+
+    def followed_by(self, lock: Callable[[Any], Any]) -> "Slider":
+        """Return a slider that applies ``lock`` to every cycle it makes."""
+        return self._replace(
+            solve=lambda *ends: lock(self.solve(*ends)), turn=lambda *move: lock(self.turn(*move))
+        )
 
 
-def locked_phase(slider: Slider, cycle: Any, wave: Wave, noise: Any) -> tuple[Any, Any]:
-    """Return the cycle at a phase that attracts its neighbours, and the largest detuning seen."""
-    step = 2 * math.pi / (wave.period * (_STEPS_PER_PERIOD - 0.3))
+def locked_phases(slider: Slider, cycle: Any, wave: Wave, noise: Any) -> Any:
+    """Return the cycle at phases that attract their neighbours.
+
+    Resonances hold combinations of phases, with forces many orders of magnitude apart. Moving one
+    phase at a time would zigzag for ever, so the search follows the forces' principal directions.
+    """
+    ways = gauges = axes = np.eye(len(wave.loose))
+    probe = _step(wave)
+    for sweep in range(_SWEEPS):
+        if len(axes) > 1:
+            probes = (slider.turn(cycle, probe * axis) for axis in axes)
+            slopes = np.array([slider.detunings(a) - slider.detunings(cycle) for a in probes])
+            size = abs(slopes).max() + noise
+            ways, _, gauges = np.linalg.svd((slopes / size).astype(float))
+            # A shorter probe sees less curvature, and must still stand out from the noise.
+            probe = _step(wave) * max(1e-5, float(noise / size * probe / _step(wave)) ** 0.5)
+        rail = slider
+        for way, gauge in zip(ways.T, gauges, strict=True):
+            facing = gauge * math.copysign(1, gauge @ way)
+            lock = partial(_locked_along, rail, way, facing, wave, noise)
+            cycle = lock(cycle)
+            if sweep > 1:  # the valley is curved: keep the stronger forces at zero on the way
+                rail = rail.followed_by(lock)
+        if all(abs(each) <= len(axes) * noise for each in slider.detunings(cycle)):
+            return cycle
+    raise Lost("the locked phases do not settle")
+
+
+def _step(wave: Wave) -> float:
+    return 2 * math.pi / (wave.period * (_STEPS_PER_PERIOD - 0.3))
+
+
+def _locked_along(
+    slider: Slider, way: FloatArray, gauge: FloatArray, wave: Wave, noise: Any, cycle: Any
+) -> Any:
+    """Return the cycle at an attracting zero of one combination of the detunings."""
+
+    def drift(each: Any) -> Any:
+        return slider.detunings(each) @ gauge
+
     # A lone tone's detuning repeats after 2 pi/period. One that is coupled to others may not.
-    most = _STEPS_PER_PERIOD + 1 if len(wave.tones) == 1 else 5 * _STEPS_PER_PERIOD
-    pair = [cycle, slider.turn(cycle, step)]
-    strength = max(abs(slider.detuning(each)) for each in pair)
-    if strength <= noise:
-        return cycle, strength
+    lone, step = len(wave.tones) == 1, _step(wave)
+    most, growth = (_STEPS_PER_PERIOD + 1, 1.0) if lone else (4 * _STEPS_PER_PERIOD, 1.7)
+    pair = [cycle, slider.turn(cycle, step * way)]
+    if all(abs(drift(each)) <= noise for each in pair):
+        return cycle
     for _ in range(3):
-        forward = slider.detuning(pair[1]) > 0
-        seen = pair if forward else pair[::-1]
+        sign = 1 if drift(pair[1]) > 0 else -1
+        seen = pair[::sign]
         for count in range(most):
-            behind, ahead = seen[-2:] if forward else seen[:-3:-1]
-            if slider.detuning(behind) > 0 >= slider.detuning(ahead):
-                strength = max(abs(slider.detuning(each)) for each in seen)
-                return _false_position(slider, behind, ahead, noise), strength
-            stride = step * 1.3 ** max(0, count - _STEPS_PER_PERIOD)
-            seen.append(slider.turn(seen[-1], min(stride, max(step, 0.2)) * (1 if forward else -1)))
+            behind, ahead = seen[-2:][::sign]
+            if drift(behind) > 0 >= drift(ahead):
+                return _false_position(slider, drift, behind, ahead, noise)
+            stride = min(step * growth**count, max(step, 0.2))
+            seen.append(slider.turn(seen[-1], sign * stride * way))
         # Near the edge of an Arnold tongue the sign changes only in a narrow range of phases.
-        nearest = min(seen, key=lambda each: abs(slider.detuning(each)))
-        if abs(slider.detuning(nearest)) > 0.02 * _spread(slider, seen):
+        nearest = min(seen, key=lambda each: abs(drift(each)))
+        if abs(drift(nearest)) > 0.02 * (max(map(drift, seen)) - min(map(drift, seen))):
             break
-        start = slider.turn(nearest, -step if forward else step)
+        start = slider.turn(nearest, -sign * step * way)
         step /= 8
-        pair = [start, slider.turn(start, step)]
+        pair = [start, slider.turn(start, step * way)]
     raise NotLocked("the phase does not lock")
 
 
-def _spread(slider: Slider, cycles: Sequence[Any]) -> Any:
-    detunings = [slider.detuning(cycle) for cycle in cycles]
-    return max(detunings) - min(detunings)
-
-
-def _false_position(slider: Slider, behind: Any, ahead: Any, noise: Any) -> Any:
-    """Return the zero of the detuning between two cycles, by the Illinois method."""
-    old, new = slider.detuning(behind), slider.detuning(ahead)
+def _false_position(
+    slider: Slider, drift: Callable[[Any], Any], behind: Any, ahead: Any, noise: Any
+) -> Any:
+    """Return the zero of the drift between two cycles, by the Illinois method."""
+    old, new = drift(behind), drift(ahead)
     for _ in range(100):
         if abs(new) <= noise:
             return ahead
         middle = slider.solve(behind, ahead, old / (old - new))
-        found = slider.detuning(middle)
+        found = drift(middle)
         behind, old = (ahead, new) if (found > 0) != (new > 0) else (behind, old / 2)
         ahead, new = middle, found
     raise Lost("the locked phase does not converge")
+
+
+def turning(jacobian: Jacobian, wave: Wave, angles: FloatArray) -> FloatArray:
+    """Return the step of the unknowns that shifts the loose phases by small angles."""
+    return jacobian.solve(np.r_[np.zeros(len(wave.packed) + wave.dimension), angles])
 
 
 def slide(feedback: Feedback, wave: Wave, tolerance: float) -> Wave:
@@ -90,26 +138,23 @@ def slide(feedback: Feedback, wave: Wave, tolerance: float) -> Wave:
         start = a.wave.on(b.wave.harmonics).vector
         return solved(b.wave.with_vector(start + share * (b.wave.vector - start)))
 
+    def turn(a: Balance, angles: FloatArray) -> Balance:
+        return solved(a.wave.with_vector(a.wave.vector + turning(a.jacobian(), a.wave, angles)))
+
+    def detunings(a: Balance) -> FloatArray:
+        return a.wave.turns[wave.dimension :]
+
     balance = solved(wave)
-    for tone in wave.loose * (2 if len(wave.loose) > 1 else 1):
-        if tone not in balance.wave.loose:
-            continue
-        index = wave.dimension + balance.wave.loose.index(tone)
-
-        def turn(a: Balance, angle: float, index: int = index) -> Balance:
-            shift = a.jacobian().response(len(a.wave.packed) + index)
-            return solved(a.wave.with_vector(a.wave.vector + angle * shift))
-
-        def detuning(a: Balance, index: int = index) -> float:
-            return float(a.wave.turns[index])
-
-        noise = 100 * max(balance.round_off / balance.wave.size, EPSILON)
-        found, strength = locked_phase(Slider(between, turn, detuning), balance, wave, noise)
-        balance = found
-        if strength * feedback.lags > _FIRM_LOCKING:
-            loose = tuple(other for other in found.wave.loose if other != tone)
-            turns = np.delete(found.wave.turns, index)
-            balance = solved(found.wave.replace(loose=loose, turns=turns))
+    noise = 100 * max(balance.round_off / balance.wave.size, EPSILON)
+    balance = locked_phases(Slider(between, turn, detunings), balance, wave, noise)
+    for tone in wave.loose:
+        held = balance.wave
+        others = np.array(held.loose) != tone
+        pull = detunings(turn(balance, _step(wave) * ~others))[~others]
+        if np.abs(pull).max(initial=0) * feedback.lags > _FIRM_LOCKING:
+            turns = np.r_[held.turns[: wave.dimension], detunings(balance)[others]]
+            loose = tuple(other for other in held.loose if other != tone)
+            balance = solved(held.replace(loose=loose, turns=turns))
     return balance.wave
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 
 from ...core.records import Record
 from .birth import Birth, births
@@ -176,7 +177,9 @@ class Route:
         if self._ahead(self.limit, event.gain):
             self.events.append(event)
             with suppress(Lost):
-                *_, self.reached = Branch(self.feedback, child, self.limit).steps(_PROBE / 4)
+                # Short steps, since a long one would pass through the tip to the mirror image.
+                steps = Branch(self.feedback, child, self.limit).steps(_PROBE / 16, _PROBE / 16)
+                self.reached = next((w for w in islice(steps, 40) if w.gain == self.limit), parent)
         return None
 
     def _probed(self, birth: Birth) -> Branch | None:

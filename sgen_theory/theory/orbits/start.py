@@ -46,6 +46,11 @@ def first_birth(feedback: Feedback, gain: float) -> Birth:
             f"the gain {gain:.9g} is {place} the onset at {threshold:.9g}, so no oscillation has "
             f"been born; raise the gain{hint}"
         )
+    if gain > threshold / _NEAREST:
+        raise SgenError(
+            f"the gain {gain:.3g} is over 1e12 times the onset, too far to follow an orbit; lower "
+            "it, or use long_run, which simulates"
+        )
     if found.kind == "fold":
         raise SgenError(
             f"the fixed point vanishes in a fold at gain {threshold:.6g}, where no oscillation is "

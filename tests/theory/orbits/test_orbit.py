@@ -68,6 +68,52 @@ def test_weak_locking_is_resolved_at_high_precision():
     assert relative(cycle.amplitudes[0], exact) < 1e-45
 
 
+@pytest.mark.parametrize(
+    ("period", "wave", "ratio", "wanted"),
+    [(8, 8, "1.001", 15), (8, 16, "1.0001", 10), (16, 17, "1.1", 10), (12, 13, "1.000001", 30)],
+)
+def test_faint_locking_reaches_the_amplitude_near_the_onset(period, wave, ratio, wanted):
+    lags = period * wave
+    cycle = sg.orbit(sg.perceptron(sg.fourier(lags, wave), 2 * Fraction(ratio) / lags), wanted)
+    with mpmath.workdps(70):
+        cosines = [mpmath.cospi(mpmath.mpf(2 * k + 1) / period) for k in range(period)]
+        share = 2 * mpmath.mpf(ratio) / period
+        exact = mpmath.findroot(
+            lambda a: share * sum(mpmath.tanh(a * c) * c for c in cosines) / a - 1,
+            cycle.amplitudes[0],
+        )
+    assert relative(cycle.amplitudes[0], exact) < 10.0**-wanted
+
+
+@pytest.mark.parametrize(
+    ("lags", "waves", "output", "ratio"),
+    [
+        (121, (56, 36, 46), (0.76, 0.73, 0.53), 2),  # two phases held by one resonance
+        (177, (8, 7), (0.61, 0.57), 3),  # forces ten orders of magnitude apart
+        (283, (137, 7, 125), (0.71, 0.74, 0.94), 2),  # one unit at another's ninth harmonic
+    ],
+)
+def test_coupled_phases_lock_where_the_units_own_equations_say(lags, waves, output, ratio):
+    model = above_onset(sg.two_layer([sg.fourier(lags, k) for k in waves], output), ratio)
+    cycle, gain = sg.orbit(model), model.gain
+    assert (cycle.period, cycle.stable, len(cycle.frequencies)) == (lags, True, len(waves))
+    with mpmath.workdps(35):
+        rows = [[mpmath.expjpi(mpmath.mpf(2 * k * t) / lags) for t in range(lags)] for k in waves]
+
+        def inputs(series):
+            return [mpmath.fdot(series, row, conjugate=True) * gain.p / gain.q for row in rows]
+
+        start = units = inputs(cycle.sample(lags).tolist())
+        shares = [mpmath.mpf(str(share)) for share in output]
+        for _ in range(8):  # each pass of the map shrinks an amplitude's error, and lets phases go
+            fields = [[(z * c).real for c in row] for z, row in zip(units, rows, strict=True)]
+            steps = zip(*fields, strict=True)
+            units = inputs([mpmath.fdot(shares, map(mpmath.tanh, step)) for step in steps])
+        assert max(abs(a / b - 1) for a, b in zip(units, start, strict=True)) < 1e-14
+        exact = [abs(units[i]) for i in np.argsort(waves)]
+    assert max(map(relative, cycle.amplitudes, exact)) < 1e-15
+
+
 def test_a_tiny_phase_is_not_mistaken_for_a_cycle():
     assert sg.orbit(sg.perceptron(sg.fourier(100, 17, phi=1e-13), "1/25")).period is None
 
@@ -133,6 +179,12 @@ def test_period_doubling():
     assert (cycle.period, cycle.stable) == (24, True)
     flips = [event.gain for event in cycle.route[-2:]]
     assert flips == pytest.approx([1.741311, 1.753407], abs=2e-6)
+
+
+@pytest.mark.parametrize(("gain", "period"), [(1.74131, 6), (1.741312, 12)])
+def test_the_period_doubles_within_a_millionth_of_the_true_gain(gain, period):
+    cycle = sg.orbit(sg.perceptron([-1, 1], gain, "sin"))
+    assert (cycle.period, cycle.stable) == (period, True)
 
 
 RANDOM = np.random.default_rng(7)
@@ -204,6 +256,7 @@ def test_just_past_the_onset(excess):
     [
         (HOPF.with_gain(0.9), {}, "below the onset at 1"),
         (HOPF.with_gain(1), {}, "within 1e-12 of the onset"),
+        (HOPF.with_gain(1e300), {}, "over 1e12 times the onset"),
         (HOPF.with_gain(-2), {}, "negate the weights"),
         (sg.perceptron([0.6, 0.3, -0.1, 0.5], 1.5), {}, "another fixed point"),
         (sg.perceptron([1], 5, bias=1), {}, "never loses stability"),
