@@ -1,5 +1,4 @@
 """Reading a series, fitting, forecasting and backtesting, in Python and on the command line."""
-# ruff: noqa: B023  # each job is measured before the loop goes on
 
 import subprocess
 import sys

@@ -13,15 +13,17 @@ Every numbered equation, figure and claim of the two papers, with a status compu
 beside it. `make errata` writes this page from the ledger that `sgen verify` runs.
 
 - A. Priel and I. Kanter, *Time series generation by recurrent neural networks*.
-- F. Leisch, A. Trapletti and K. Hornik, *Stationarity and stability of autoregressive neural network processes*.
+- F. Leisch, A. Trapletti and K. Hornik, *Stationarity and stability of autoregressive neural
+  network processes*.
 
-Our copies are scans without the figures, so a misprint may be the scan's, and figures are recomputed
-from their captions. Each entry says only what was computed, and with which parameters.
+Our copies are scans without the figures, so a misprint may be the scan's, and figures are
+recomputed from their captions. Each entry says only what was computed, and with which parameters.
+A number meets a measurement within a tolerance fixed beforehand, plus four standard errors.
 
 | Status | Meaning |
 |---|---|
-| holds | The printed form meets the measurement, within a tolerance fixed beforehand plus four standard errors. |
-| holds in a limit | It misses, the corrected form meets it, and its error shrinks at least at the stated rate. |
+| holds | The printed form meets the measurement. |
+| holds in a limit | The corrected form meets it, and the printed one's error shrinks as stated. |
 | misprint | It misses, and meets the measurement once a slip of typesetting is mended. |
 | contradicted | It misses, and the corrected form meets it. |
 | inconclusive | Neither form meets it. This fails `sgen verify`. |

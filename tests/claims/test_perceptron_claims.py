@@ -4,7 +4,7 @@ import pytest
 
 import sgen_theory as sg
 from sgen_theory.claims.verify import section_names
-from sgen_theory.simulation import paths
+from sgen_theory.simulation import engine
 
 SECTIONS = [name for name in section_names() if re.match("pk[1-4]_", name)]
 NOT_AS_PRINTED = {
@@ -38,6 +38,6 @@ def test_the_statuses_with_a_fresh_seed():
 
 @pytest.mark.parametrize("section", SECTIONS)
 def test_a_simulator_with_a_one_percent_error_in_the_gain_fails(section, monkeypatch):
-    honest = paths.plan_for
-    monkeypatch.setattr(paths, "plan_for", lambda m: honest(m.with_gain(1.01 * m.gain_value)))
+    honest = engine.make_plan
+    monkeypatch.setattr(engine, "make_plan", lambda m: honest(m.with_gain(1.01 * m.gain_value)))
     assert not sg.verify([section]).passed

@@ -43,7 +43,7 @@ def plain_value(value: Any) -> Any:
         return value
     if isinstance(value, np.bool_):
         return bool(value)
-    if isinstance(value, numbers.Integral) and abs(value) < 2**63:
+    if isinstance(value, numbers.Integral) and abs(int(value)) < 2**63:
         return int(value)
     if isinstance(value, numbers.Real):
         return float(value)
@@ -78,6 +78,6 @@ def column(items: Sequence[Any], shape: tuple[int, ...]) -> NDArray[Any]:
     shapes = {None if isinstance(item, str) else getattr(item, "shape", ()) for item in present}
     if len(shapes) > 1 or None in shapes:
         return object_array(items).reshape(shape)
-    own = shapes.pop() if shapes else ()
+    own = next(iter(shapes), None) or ()
     missing = np.full(own, np.nan)
     return np.array([missing if item is None else item for item in items]).reshape(shape + own)

@@ -30,10 +30,9 @@ def _roots(network: BallNetwork, low: arb, high: arb) -> list[arb]:
         try:
             found += interior_roots(partial(network.excess, sides=sides), left, right)
         except Flat:
-            level = float(network.model.to_data(float(between(left, right))))
             raise SgenError(
-                f"the fixed points form a continuum, as those of a random walk do: every level "
-                f"near {level:.3g} stays where it is; analyse the differenced series instead"
+                "the fixed points form a continuum, as those of a random walk do: any level in "
+                "some range stays where it is; analyse the differenced series instead"
             ) from None
         if right is not high and not sign(network.excess(right, 0)[0]):
             found.append(right)
