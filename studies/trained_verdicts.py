@@ -113,7 +113,7 @@ def main(count=100, seed=0):
             expected.append(reference(start, 3 * 10**7, network))
             verdict = "matches the longer run" if found[0] == expected[1] else "DIFFERS"
         rescaled = "" if found[0] == found[1] == found[2] else f"CHANGES WITH UNITS {found[1:]}"
-        tally.update([verdict, found[0][0]] + ["changes with units"] * bool(rescaled))
+        tally.update({verdict, found[0][0]} | ({"changes with units"} if rescaled else set()))
         shape = f"{file.stem} {lags}-{units}-1 {ACTIVATIONS[kind]}"
         print(draw, shape, found[0], expected, verdict, rescaled, flush=True)
     print(dict(tally), f"slowest {slowest:.1f} s")

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import FloatArray, Seed, whole_number
+from ..core.arrays import FloatArray, Seed, generator, whole_number
 from ..core.errors import SgenError, brief
 from ..core.records import Record
 from ..measure.cloud import Cloud
 from ..measure.oscillation import smooth_window
 from ..model.network import Model, checked_model
+from .classifier import TAIL, classify, step_limit
 from .free_run import round_off, run_from
-from .long_run import TAIL, LongRun, long_run
+from .outcomes.result import LongRun
 from .outcomes.stage import shortest_stage
 
 # Below this exponent a disturbance of a point or a cycle is not pulled back in any likely run.
@@ -117,7 +118,8 @@ def attractors(
     """Return the attractors reached from the rows of ``histories``, the commonest first.
 
     A path is classified only if it does not arrive on an attractor that is already known, from an
-    earlier row or from ``known``. Diverging and undecided paths each make one entry.
+    earlier row or from ``known``. Diverging and undecided paths each make one entry. Each path
+    counts where it ends, even if rounding decides that, where ``long_run`` says "undecided".
 
     >>> from sgen_theory import perceptron
     >>> found = attractors(perceptron([2]), [[0.1], [3], [-1], [2]])
@@ -132,7 +134,7 @@ def attractors(
     for index, window in enumerate(windows):
         members = _arrival(model, window, groups)
         if members is None:
-            found = long_run(model, histories[index], seed)
+            found = classify(model, window, generator(seed), step_limit(model, None))
             same = (m for one, m in groups if same_attractor(model, one.found, found))
             if (members := next(same, None)) is None:
                 members = []

@@ -233,3 +233,12 @@ def test_the_range_of_a_circle_holds_nothing_of_its_transient(start):
     model = perceptron([0.5, -1], 1.01)
     found, late = sg.long_run(model, [0, start]), sg.simulate(model, 50_000, [0, 1], burn_in=10**5)
     assert (found.minimum, found.maximum) == pytest.approx((late.min(), late.max()), abs=1e-7)
+
+
+def test_several_loose_phases_are_followed_until_they_lock():
+    model = sg.two_layer([fourier(35, k) for k in (2, 5, 13)], [1, 1, 1], 1.39 * 2 / 35)
+    found = sg.long_run(model)
+    assert (found.kind, found.period) == ("periodic", 35) and found.transient > 10**7
+    # The cycle is exact and attracts: a plain run from it repeats to round-off.
+    again = sg.simulate(model, 35 * 10_000, found.tail)
+    assert again[-35:] == pytest.approx(found.tail[-35:], abs=1e-7) and found.lyapunov < 0

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...core.arrays import FloatArray
 from ...measure.period import least_period
+from ...model.network import Model
 from ..free_run import EPSILON, lagged
 from ..growth_rates import MOST_LAGS_FOR_ROOTS
 from .result import LongRun
@@ -12,7 +13,7 @@ from .stage import SHOWN_EXPONENTS, Stage, shortest_stage
 # Shares of the range: values are equal within the first, and a fading overtone is ignored within
 # the second.
 EQUAL, _FADED = 1e-9, 1e-6
-_LONGEST_PRODUCT = 2048
+LONGEST_PRODUCT = 2048
 
 
 def repeating(stage: Stage) -> LongRun | None:
@@ -43,16 +44,23 @@ def change(run: FloatArray, lag: int, width: int) -> FloatArray:
     return np.asarray(run[-width:] - run[-width - lag : -lag])
 
 
+def monodromy(model: Model, run: FloatArray, period: int) -> FloatArray:
+    """Return the Jacobian of the last ``period`` steps of a run, for windows in time order."""
+    lags = model.lags
+    windows = np.eye(lags + period, lags)
+    for t, gradient in enumerate(model.gradient(lagged(run, lags)[-period:])):
+        windows[lags + t] = gradient[::-1] @ windows[t : t + lags]
+    return windows[period:]
+
+
 def cycle_exponents(stage: Stage, period: int) -> tuple[FloatArray, ...]:
     """Return a cycle's exponents: from its multipliers where float64 resolves them, or by a run."""
     model, lags = stage.model, stage.model.lags
-    if lags <= MOST_LAGS_FOR_ROOTS and period <= _LONGEST_PRODUCT:
-        windows = np.eye(lags + period, lags)
-        for t, gradient in enumerate(model.gradient(lagged(stage.run, lags)[-period:])):
-            windows[lags + t] = gradient[::-1] @ windows[t : t + lags]
-        size = float(np.linalg.norm(windows[period:]))
+    if lags <= MOST_LAGS_FOR_ROOTS and period <= LONGEST_PRODUCT:
+        product = monodromy(model, stage.run, period)
+        size = float(np.linalg.norm(product))
         if 1e-100 < size < 1e100:
-            moduli = np.sort(np.abs(np.linalg.eigvals(windows[period:])))[::-1][:SHOWN_EXPONENTS]
+            moduli = np.sort(np.abs(np.linalg.eigvals(product)))[::-1][:SHOWN_EXPONENTS]
             if moduli[-1] > 1e-6 * size:
                 errors = (EQUAL + 16 * EPSILON * period * size / moduli) / period
                 return np.log(moduli) / period, errors

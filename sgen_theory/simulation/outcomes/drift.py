@@ -15,13 +15,12 @@ from ...measure.oscillation import Windowed
 from ...measure.period import least_period
 from ..free_run import run_from
 from .cycles import EQUAL, change, cycle_exponents
+from .locking import FROZEN, locked_window
 from .result import LongRun
 from .stage import SHOWN_EXPONENTS, Stage, shortest_stage
 
 # A path nearly repeats within this share of its range.
 _NEARLY = 2e-3
-# A phase that drifts by less than this share of the range in a step is as good as locked.
-_FROZEN = 1e-9
 _MOST_JUMPS = 1000
 
 
@@ -71,6 +70,17 @@ def follow_drift(stage: Stage) -> Drift | None:
     # A path that passes several locked phases within the stage shows its own fate.
     if np.abs(end[period:] - end[:-period]).max() * len(stage.end) / period > 64 * longest:
         return None
+    drift = _jump_along(stage, period, end, longest)
+    # The implicit solver is dearer: it waits for transients to fade, and gets three stages' tries.
+    due = 16 <= stage.steps // shortest_stage(stage.model) <= 256
+    unresolved = drift.locked is None and drift.verdict is None
+    if due and unresolved and (locked := locked_window(stage, period)) is not None:
+        return Drift(period, *locked)
+    return drift
+
+
+def _jump_along(stage: Stage, period: int, end: FloatArray, longest: float) -> Drift:
+    """Follow the drift in jumps of at most ``longest``, which suits a single loose phase."""
     follower = _Follower(stage, period)
     if (settled := follower.settle(end)) is None:
         return Drift(period)
@@ -99,21 +109,21 @@ def follow_drift(stage: Stage) -> Drift | None:
                 return Drift(period, verdict=circle)
             break
         away = away or (gap > 2 and jump == longest)
-    return Drift(period, verdict=_frozen(stage, period) if slip < _FROZEN else None)
+    return Drift(period, verdict=_frozen(stage, period) if slip < FROZEN else None)
 
 
 def _frozen(stage: Stage, period: int) -> LongRun | None:
     """Return a cycle with several loose phases, which no run could tell from an exact one."""
     miss = float(np.abs(change(stage.end, period, period)).max()) / stage.spread
     exponents, errors = cycle_exponents(stage, period)
-    if miss > 2 * _FROZEN * period or exponents[0] > 4 * errors[0] + 100 * period * _FROZEN:
+    if miss > 2 * FROZEN * period or exponents[0] > 4 * errors[0] + 100 * period * FROZEN:
         return None
     reason = (
         f"the path repeats every {period} steps to {max(miss, 1e-16):.0e} of its range; its phases "
         "still drift, but too slowly to tell whether they ever lock"
     )
     # The slow exponents change along the drift, by about their own size.
-    errors = errors + np.minimum(np.abs(exponents), 100 * period * _FROZEN)
+    errors = errors + np.minimum(np.abs(exponents), 100 * period * FROZEN)
     return LongRun(
         "periodic", reason, period=period, dimension=0, exponents=exponents, errors=errors
     )
