@@ -17,20 +17,25 @@ FEWEST_POINTS = 100
 MOST_EMBEDDING = 200
 # Centres are subsampled so that there are at most this many pairs.
 MOST_PAIRS = 8 * 10**8
-# Larger balls, which hold more than this share of the pairs, feel the attractor's edges.
-_LARGEST_SHARE = 0.05
+# The largest share of the pairs in a ball (larger ones feel the attractor's edges), and the share
+# by which local slopes may differ. The second try is for the uneven lattice of points on a torus.
+_TRIES = ((0.05, 0.06), (0.1, 0.1))
 _FEWEST_PAIRS = 600
-# A scaling range spans at least two doublings of the radius, and every local slope in it
-# is within this share of the whole range's.
-_OCTAVE, _SHORTEST_RANGE, _FLAT = 4, 8, 0.06
+# A scaling range spans at least two doublings of the radius.
+_OCTAVE, _SHORTEST_RANGE = 4, 8
+# Curvature and uneven density bias a slope by about this share, however steady it is.
+_BIAS = 0.04
+# Points fill an embedding if their slope is above this share of it. Beyond three coordinates, the
+# edges then bias the slope so much that it says nothing.
+_FILLED, _MOST_FILLED = 0.8, 3
 
 
 class CorrelationDimension(Plottable):
     """The slope of log C(r) against log r, where C is the share of pairs closer than r.
 
     ``value``, ``error`` and ``scaling_range`` (in the series' units) are ``None`` if there is no
-    range of r with a steady slope. Pairs were counted around ``centres`` of the ``points``, without
-    those within ``theiler`` steps of each other. ``sums`` is C at ``radii``.
+    range of r with a steady slope that noise would not give. Pairs were counted around ``centres``
+    of the ``points``, without those within ``theiler`` steps. ``sums`` is C at ``radii``.
     """
 
     value: float | None
@@ -53,10 +58,11 @@ def correlation_dimension(
 
     Pairs within ``theiler`` steps are left out; by default that is the vector's span plus twice
     the autocorrelation time. The scaling range is the longest with a steady slope, among the radii
-    with enough pairs and C below 5%. The error joins a jackknife over 16 stretches of time to the
-    scatter of the local slopes. An exactly periodic series has dimension 0. A value near
-    ``embedding`` is only a lower bound. Memory is linear in the points, and so is time beyond
-    40,000, where pairs are counted around a subsample.
+    with enough pairs and C below 5% (failing that, 10%). The error joins a jackknife over 16
+    stretches of time to the scatter of the local slopes, and is at least 4%. An exactly periodic
+    series has dimension 0. Points that fill the embedding, as noise does, give a lower bound in up
+    to three coordinates and no value in more. Memory is linear in the points, and so is time
+    beyond 40,000, where pairs are counted around a subsample.
 
     >>> found = correlation_dimension(np.cos(np.arange(5000) * 2**0.5), embedding=3)
     >>> round(found.value, 1)
@@ -76,26 +82,34 @@ def correlation_dimension(
     require_memory((2 * embedding, size), "lower the embedding, or pass part of the series")
     unit = float(np.abs(values).max()) or 1.0
     values = values / unit
+    memory = 2 * _correlation_time(values) if theiler is None else 0
     if theiler is None:
-        theiler = min(span + 2 * _correlation_time(values), size // 10)
+        theiler = min(span + memory, size // 10)
     facts: dict[str, Any] = {"embedding": embedding, "delay": delay, "theiler": int(theiler)}
     facts |= {"points": size, "centres": size, "radii": np.empty(0), "sums": np.empty(0)}
     period = exact_period(values)
     if period is not None:
         reason = "the series is constant" if period == 1 else f"the series has period {period}"
         return CorrelationDimension(0.0, 0.0, reason, None, **facts)
+    if memory > size // 10:
+        reason = (
+            f"no scaling range: values stay correlated for {memory // 2:,} of {size:,} steps, so "
+            "close pairs would measure the path, not an attractor; remove any trend"
+        )
+        return CorrelationDimension(None, None, reason, None, **facts)
 
     points = np.array([values[k * delay :][:size] for k in range(embedding)])
     rng = generator(0)
     ends = rng.integers(size, size=(2, 4000))
     distances = np.linalg.norm(points[:, ends[0]] - points[:, ends[1]], axis=0)
-    edges = bin_edges(max(1.2 * float(np.quantile(distances, _LARGEST_SHARE)), 1e-13))
+    edges = bin_edges(max(1.2 * float(np.quantile(distances, _TRIES[-1][0])), 1e-13))
     centres = np.arange(size)
     if size**2 > 2 * MOST_PAIRS:
         centres = np.sort(rng.choice(size, max(MOST_PAIRS // size, 32 * GROUPS), replace=False))
     counts, totals = pair_counts(points, centres, int(theiler), edges)
     pairs = counts.sum(axis=(0, 1))
-    facts |= {"centres": len(centres), "radii": unit * edges[pairs > 0]}
+    with np.errstate(over="ignore"):  # only for a series at the very end of float64
+        facts |= {"centres": len(centres), "radii": unit * edges[pairs > 0]}
     facts["sums"] = pairs[pairs > 0] / totals.sum()
     note = f"; pairs were counted around {len(centres):,} of {size:,} points" * (
         len(centres) < size
@@ -105,10 +119,13 @@ def correlation_dimension(
     group = np.arange(GROUPS)
     without = pairs - counts.sum(axis=0) - counts.sum(axis=1) + counts[group, group]
     fewest = max(_FEWEST_PAIRS, len(centres) // 4)
-    usable = (without.min(axis=0) >= fewest) & (pairs <= _LARGEST_SHARE * totals.sum())
-    scales, logs = np.log(edges[usable]), np.log(pairs[usable])
-    chosen = _scaling_range(scales, logs)
-    if chosen is None:
+    # Tied values give noise a low slope that is steady enough for the second try.
+    for share, flatness in _TRIES[: 1 if pairs[0] >= fewest else None]:
+        usable = (without.min(axis=0) >= fewest) & (pairs <= share * totals.sum())
+        scales, logs = np.log(edges[usable]), np.log(pairs[usable])
+        if (chosen := _scaling_range(scales, logs, flatness)) is not None:
+            break
+    else:
         reason = "no scaling range: the slope is not steady over any factor of 4 in the radius"
         return CorrelationDimension(None, None, reason + note, None, **facts)
     scales, logs = scales[chosen], logs[chosen]
@@ -116,9 +133,16 @@ def correlation_dimension(
     left_out = [_slope(scales, np.log(row[usable][chosen])) for row in without]
     scatter = float(_local_slopes(scales, logs, _OCTAVE).std())
     error = math.hypot(math.sqrt(GROUPS - 1) * float(np.std(left_out)), scatter)
+    error = max(error, _BIAS * value)
     low, high = (unit * math.exp(scale) for scale in (scales[0], scales[-1]))
     reason = f"the slope is steady over a factor of {high / low:.0f} in the radius"
-    if value > 0.9 * embedding:
+    if value > _FILLED * embedding:
+        if embedding > _MOST_FILLED:
+            reason = (
+                f"no scaling range: a slope of {value:.1f} only says that the points fill all "
+                f"{embedding} coordinates, as noise does"
+            )
+            return CorrelationDimension(None, None, reason + note, None, **facts)
         reason += ", but the points fill the embedding, so this is only a lower bound"
     return CorrelationDimension(value, error, reason + note, (low, high), **facts)
 
@@ -139,10 +163,10 @@ def _local_slopes(scales: FloatArray, logs: FloatArray, width: int) -> FloatArra
     return (logs[width:] - logs[:-width]) / (scales[width:] - scales[:-width])
 
 
-def _scaling_range(scales: FloatArray, logs: FloatArray) -> slice | None:
+def _scaling_range(scales: FloatArray, logs: FloatArray, flatness: float) -> slice | None:
     """Return the longest range with a steady slope; of equally long ones, the steadiest."""
     for length in range(len(scales), _SHORTEST_RANGE, -1):
-        best, chosen = _FLAT, None
+        best, chosen = flatness, None
         # Over a long range, a self-similar set's steps are smoothed over a third of it.
         width = max(_OCTAVE, length // 3)
         local = _local_slopes(scales, logs, width)

@@ -24,7 +24,8 @@ _EXPONENT = "Lyapunov exponent (per step)"
 def _spectrum(result: Spectrum, ax: Axes, **options: Any) -> None:
     floor = (result.power.max() or 1.0) * _SPECTRUM_DEPTH
     style = {**_MEASURED, "linewidth": 0.8, **options}
-    ax.semilogy(result.frequencies, np.maximum(result.power, floor), **style)
+    # The mean is removed, so the bin at zero holds only round-off.
+    ax.semilogy(result.frequencies[1:], np.maximum(result.power[1:], floor), **style)
     ax.set(xlabel="frequency (radians per step)", ylabel="power", xlim=(0, math.pi))
 
 

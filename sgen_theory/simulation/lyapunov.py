@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.arrays import FloatArray, Seed, generator, whole_number
 from ..core.errors import SgenError
 from ..core.limits import MAX_STEPS
 from ..core.records import Plottable
+from ..model.families import linear
 from ..model.network import Model, checked_model
 from .engine import starting_window
 from .free_run import before_underflow, round_off, run_from, some_steps
@@ -100,8 +102,11 @@ def lyapunov(
     def result(rates: tuple[FloatArray, ...], steps: int, before: int) -> Lyapunov:
         return Lyapunov(rates[0], rates[1], kaplan_yorke(rates[0], rates[1], lags), steps, before)
 
-    if by_roots and all(part.activation.name == "identity" for part in model.stack):
-        return result(constant_rates(model.gradient(run), count), 0, 0)
+    if all(part.activation.name == "identity" for part in model.stack):
+        if by_roots:
+            return result(constant_rates(model.gradient(run), count), 0, 0)
+        # Every path has the same exponents, and the one at zero cannot overflow.
+        model, run = linear(model.gradient(run)), np.zeros(lags)
     tangents = Tangents(model, count, rng)
     stride = stride_for(steps, count)
     lead_in, steps = burn_in + steps % stride, steps - steps % stride
@@ -119,10 +124,13 @@ def lyapunov(
                 if by_roots and (rates := _rates_at_rest(model, run, size, count)) is not None:
                     return result(rates, 0, done)
                 tangents.follow(run, record, width, start)
-        if restarts == 0 or not _still_changing(growth[:, :1], stride):
+        changing = _still_changing(growth, stride)
+        if restarts == 0 or not changing.any():
             break
         restarts, lead_in = restarts - 1, 0
     exponents, errors = mean_rates(growth, stride)
+    # A path that creeps towards a marginal orbit has exponents that vanish only like 1/steps.
+    errors[changing & np.isfinite(exponents)] += 1 / steps
     errors[np.isinf(exponents) & (not tangents.singular)] = np.inf
     return result(descending(exponents, errors, count), steps, done - steps)
 
@@ -155,15 +163,13 @@ def _rates_at_rest(
     return rates if spread == 0 or rates[0][0] < 0 else None
 
 
-def _still_changing(growth: FloatArray, stride: int) -> bool:
-    """Say whether the first and the last quarter of a record disagree beyond their errors."""
+def _still_changing(growth: FloatArray, stride: int) -> NDArray[np.bool_]:
+    """Say in which columns the first and the last quarter disagree beyond their errors."""
     quarter = len(growth) // 4
     if quarter < 2 * BLOCKS:
-        return False
+        return np.zeros(growth.shape[1], bool)
     (first, first_error), (last, last_error) = (
         mean_rates(part, stride) for part in (growth[:quarter], growth[-quarter:])
     )
-    if np.isinf(first[0]) or np.isinf(last[0]):
-        return bool(first[0] != last[0])
-    noticeable = 0.01 / (quarter * stride)
-    return bool(abs(first[0] - last[0]) > max(8 * min(first_error[0], last_error[0]), noticeable))
+    allowed = np.maximum(8 * np.minimum(first_error, last_error), 0.01 / (quarter * stride))
+    return ~np.isclose(first, last, 0, allowed)

@@ -93,3 +93,18 @@ def test_a_long_series_takes_linear_memory_and_reports_its_subsample():
 def test_bad_input(arguments, message):
     with pytest.raises(sg.SgenError, match=message):
         sg.correlation_dimension(*arguments)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_that_has_a_steady_slope_has_no_dimension(seed):
+    rng = np.random.default_rng(seed)
+    white = rng.normal(size=5000)
+    showers = rng.exponential(size=5000) * (rng.random(5000) < 0.4)
+    for series, embedding in ((white, 4), (white.cumsum().cumsum(), 3), (showers, 6)):
+        assert sg.correlation_dimension(series, embedding).value is None
+
+
+def test_a_torus_whose_points_form_an_uneven_lattice():
+    t = np.arange(10_000)
+    found = sg.correlation_dimension(np.cos(2.0613966 * t) + 0.7 * np.cos(0.93317754 * t), 5)
+    assert abs(found.value - 2) < 2 * found.error < 0.3

@@ -77,3 +77,9 @@ def test_the_spectrum_integrates_to_the_variance(window):
     assert np.trapezoid(spectrum.power, spectrum.frequencies) == pytest.approx(4.5, rel=1e-6)
     assert spectrum.peak == pytest.approx(0.9, abs=2e-3)
     assert spectrum.plot(Figure().subplots()).get_ylabel() == "power"
+
+
+def test_the_empty_bin_at_zero_does_not_stretch_the_spectrum_figure():
+    spectrum = power_spectrum(np.random.default_rng(0).normal(size=4096), segments=16)
+    low, high = spectrum.plot(Figure().subplots()).get_ylim()
+    assert high / low < 100

@@ -118,3 +118,20 @@ def test_a_scan_tells_fragile_from_robust_chaos():
 def test_bad_input(model, options, message):
     with pytest.raises(sg.SgenError, match=message):
         sg.lyapunov(model, **options)
+
+
+def test_the_default_burn_in_waits_for_the_lower_exponents_too():
+    (case,) = (c for c in noise_free_cases("lyapunov") if c["id"] == "lyapunov_fig7_1_33")
+    for seed in range(6):
+        found = sg.lyapunov(case_model(case, case["beta"]), 4, seed=seed)
+        assert found.exponents == pytest.approx(case["values"]["exponents"], abs=1e-7)
+
+
+def test_the_error_covers_the_creep_towards_a_marginal_point():
+    found = sg.lyapunov(sg.perceptron([1]), seed=0)
+    assert abs(found.exponents[0]) < found.errors[0] < 1e-5
+
+
+def test_an_explosive_linear_model_with_many_lags():
+    found = sg.lyapunov(sg.linear([1.5] + [0] * 298 + [0.1]), seed=0)
+    assert found.exponents == pytest.approx([math.log(1.5)])
