@@ -151,7 +151,9 @@ def slide(feedback: Feedback, wave: Wave, tolerance: float) -> Wave:
         held = balance.wave
         others = np.array(held.loose) != tone
         pull = detunings(turn(balance, _step(wave) * ~others))[~others]
-        if np.abs(pull).max(initial=0) * feedback.lags > _FIRM_LOCKING:
+        # Moving the other phases jolts one that is let go, so among them it must be far firmer.
+        firm = _FIRM_LOCKING * (1000 if others.any() else 1)
+        if np.abs(pull).max(initial=0) * feedback.lags > firm:
             turns = np.r_[held.turns[: wave.dimension], detunings(balance)[others]]
             loose = tuple(other for other in held.loose if other != tone)
             balance = solved(held.replace(loose=loose, turns=turns))

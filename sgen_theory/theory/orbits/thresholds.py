@@ -29,6 +29,8 @@ def threshold(feedback: Feedback, stable: tuple[Wave, float], unstable: tuple[Wa
         if abs(high.gain / low.gain - 1) < 1e-4 or above < 2e-3 * (rise - min(below, 0)):
             break
         share = min(max(1.001 * below / (below - above), 0.2 if below > -0.01 * above else 0), 0.9)
+        if low.loose != high.loose:  # a phase has been let go in between, and is an unknown less
+            low = low.replace(turns=high.turns)
         start = low.on(high.harmonics).vector
         try:
             wave = solve_roughly(

@@ -11,6 +11,8 @@ import sympy
 
 import sgen_theory as sg
 from sgen_theory.theory.orbits import digits, route
+from sgen_theory.theory.orbits.feedback import Feedback
+from sgen_theory.theory.orbits.thresholds import threshold
 from tests.support import case_id, case_model, noise_free_cases
 from tests.theory.orbits.support import (
     LYAPUNOV,
@@ -91,6 +93,7 @@ def test_faint_locking_reaches_the_amplitude_near_the_onset(period, wave, ratio,
         (121, (56, 36, 46), (0.76, 0.73, 0.53), 2),  # two phases held by one resonance
         (177, (8, 7), (0.61, 0.57), 3),  # forces ten orders of magnitude apart
         (283, (137, 7, 125), (0.71, 0.74, 0.94), 2),  # one unit at another's ninth harmonic
+        (61, (16, 2, 20), (0.6, 0.75, 0.56), 4),  # one phase firm, and two faint
     ],
 )
 def test_coupled_phases_lock_where_the_units_own_equations_say(lags, waves, output, ratio):
@@ -112,6 +115,14 @@ def test_coupled_phases_lock_where_the_units_own_equations_say(lags, waves, outp
         assert max(abs(a / b - 1) for a, b in zip(units, start, strict=True)) < 1e-14
         exact = [abs(units[i]) for i in np.argsort(waves)]
     assert max(map(relative, cycle.amplitudes, exact)) < 1e-15
+
+
+def test_a_threshold_is_searched_between_a_held_phase_and_a_free_one():
+    model = sg.perceptron(sg.fourier(64, 8))
+    low, high = (sg.orbit(model.with_gain(gain)).wave for gain in (0.04, 0.05))
+    held = low.replace(loose=low.tones, turns=np.zeros(1))
+    # Every cycle in between is stable, so the end that is said to be unstable is kept.
+    assert threshold(Feedback(model), (held, -1e-3), (high, 1e-3)) is high
 
 
 def test_a_tiny_phase_is_not_mistaken_for_a_cycle():
