@@ -47,7 +47,7 @@ def _html(value: Any, digits: int | None) -> str:
     if _is_formula(value):
         import sympy
 
-        return f"${escape(sympy.latex(value))}$"
+        return rf"$\displaystyle {escape(sympy.latex(value))}$"
     if hasattr(value, "_repr_html_") and (table := value._repr_html_()):
         return str(table)
     if isinstance(value, tuple) and value and all(hasattr(v, "rows") for v in value):

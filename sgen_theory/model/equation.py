@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import sympy
 
 from ..core.display import SHOWN_DIGITS
+from ..core.exact import is_float
 from .layers import Layer
 from .weights import Fourier
 
@@ -18,6 +19,24 @@ def _rounded(formula: sympy.Expr) -> sympy.Expr:
     """Keep simple fractions, and round the decimals of fitted weights."""
     long = (n for n in formula.atoms(sympy.Rational) if n.q > 200)
     return formula.xreplace({n: sympy.Float(n, SHOWN_DIGITS) for n in long})
+
+
+def _decimal(number: sympy.Expr) -> sympy.Expr:
+    """Write a weight such as 3/10 as 0.3."""
+    short = not number.is_Integer and is_float(number)
+    return sympy.Float(number, SHOWN_DIGITS) if short else number
+
+
+def _wave(row: Fourier, j: sympy.Symbol) -> sympy.Expr:
+    """Return W_j with its cosines as given; sympy would turn one with a phase into a sine."""
+    cosine = sympy.Function("cos")
+    return sympy.Add(
+        _decimal(row.offset),
+        *(
+            _decimal(c.a) * cosine(2 * sympy.pi * c.K * j / row.N - sympy.pi * _decimal(c.phi))
+            for c in row.components
+        ),
+    )
 
 
 def describe(model: "Model") -> str:
@@ -58,7 +77,12 @@ def _written_out(model: "Model", layers: list[Layer]) -> str | None:
         return [sympy.Symbol(f"x_{{t-{lag}}}") for lag in range(1, size + 1)]
 
     def dot(weights: tuple[sympy.Expr, ...], inputs: list[sympy.Expr]) -> sympy.Expr:
-        return sympy.Add(*(w * x for w, x in zip(weights, inputs, strict=True)))
+        return sympy.Add(*(_decimal(w) * x for w, x in zip(weights, inputs, strict=True)))
+
+    # As a name of its own, the gain stays in front instead of being multiplied in.
+    gain = 1 if model.gain == 1 else sympy.Symbol(sympy.latex(_rounded(model.gain)))
+    if model.gain.is_Add or model.gain.is_negative:
+        gain = sympy.Symbol(rf"\left({gain}\right)")
 
     signal: list[sympy.Expr] = []
     for layer in layers:
@@ -66,14 +90,14 @@ def _written_out(model: "Model", layers: list[Layer]) -> str | None:
             sums = [dot(row.exact, signal) for row in layer.weights]
         else:
             sums = [
-                model.gain * sympy.Sum(row.term(j) * sympy.Symbol("x_{t-j}"), (j, 1, row.N))
+                gain * sympy.Sum(_wave(row, j) * sympy.Symbol("x_{t-j}"), (j, 1, row.N))
                 if isinstance(row, Fourier)
-                else model.gain * dot(row.exact, lagged(row.size))
+                else gain * dot(row.exact, lagged(row.size))
                 for row in layer.weights
             ]
         function = layer.activation.name
         shown = (lambda v: v) if function == "identity" else sympy.Function(function)
-        signal = [shown(s + b) for s, b in zip(sums, layer.bias.exact, strict=True)]
+        signal = [shown(s + _decimal(b)) for s, b in zip(sums, layer.bias.exact, strict=True)]
     if model.shortcut is not None:
         signal.append(dot(model.shortcut.exact, lagged(model.shortcut.size)))
     return str(sympy.latex(_rounded(sympy.Add(*signal))))

@@ -184,7 +184,7 @@ class Model(Record):
         return super()._repr_html_() if self.notes else None
 
     def _repr_latex_(self) -> str:
-        return f"${latex_equation(self)}$"
+        return rf"$\displaystyle {latex_equation(self)}$"
 
 
 def checked_model(model: Any) -> Model:

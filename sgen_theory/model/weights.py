@@ -17,7 +17,23 @@ from ..core.limits import MAX_LAGS
 from ..core.records import Record
 
 
-class Vector(Record):
+class _FloatSequence:
+    """Lets exact weights be read like the array of their ``values``."""
+
+    def __len__(self: Any) -> int:
+        return self.size
+
+    def __iter__(self: Any) -> Iterator[float]:
+        return iter(self.values.tolist())
+
+    def __getitem__(self: Any, index: Any) -> Any:
+        return self.values[index]
+
+    def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(self.values, dtype=dtype, copy=copy)
+
+
+class Vector(Record, _FloatSequence):
     """Exact numbers. Each is the decimal that its float prints as, unless ``overrides`` has it."""
 
     values: FloatArray
@@ -44,18 +60,6 @@ class Vector(Record):
     def size(self) -> int:
         """The number of entries."""
         return len(self.values)
-
-    def __len__(self) -> int:
-        return self.size
-
-    def __iter__(self) -> Iterator[float]:
-        return iter(self.values.tolist())
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.values[index]
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        return np.array(self.values, dtype=dtype, copy=copy)
 
     def __repr__(self) -> str:
         return display.text(self.values)
@@ -100,7 +104,7 @@ class Component(Record):
         return {name: exact(getattr(self, name), name, symbols=True) for name in ("K", "a", "phi")}
 
 
-class Fourier(Record):
+class Fourier(Record, _FloatSequence):
     """Weights ``W_j = offset + sum a cos(2 pi K j/N - pi phi)`` for j = 1..N. See ``fourier``."""
 
     N: sympy.Expr
@@ -162,12 +166,6 @@ class Fourier(Record):
         return Fourier(self.N, self.components + other.components, self.offset + other.offset)
 
     __radd__ = __add__
-
-    def __len__(self) -> int:
-        return self.size
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        return np.array(self.values, dtype=dtype, copy=copy)
 
     def __repr__(self) -> str:
         return f"Fourier(W_j = {self.term(sympy.Symbol('j'))}, j = 1..{self.N})"

@@ -22,7 +22,7 @@ class Dashboard:
     def __init__(self) -> None:
         with matplotlib.rc_context(STYLE | {"figure.constrained_layout.use": False}):
             figure = Figure(figsize=(8.4, 5.2))
-            grid = {"left": 0.1, "right": 0.98, "top": 0.95, "bottom": 0.09, "hspace": 0.4}
+            grid = {"left": 0.1, "right": 0.98, "top": 0.95, "bottom": 0.1, "hspace": 0.4}
             axes = figure.subplots(2, 2, width_ratios=(2, 1), gridspec_kw=grid | {"wspace": 0.3})
         self._canvas, self._axes = FigureCanvasAgg(figure), axes.ravel()
         labels = [

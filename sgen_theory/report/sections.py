@@ -158,6 +158,12 @@ def _bifurcations(analysis: Analysis) -> Iterator[Block]:
     )
     rows = (_side("lower", margin.below, margin), _side("higher", margin.above, margin))
     yield Table(("gain", "at", "change", "what happens"), rows)
+    period, below = analysis.long_run.period, margin.below
+    if margin.subject == "the cycle" and period in (3, 4) and below and below.event == "hopf":
+        yield (
+            f"It is born at the strong 1:{period} resonance, where the generic amplitude law does "
+            "not hold; the values above are those of the locked cycle."
+        )
 
 
 def _side(name: str, limit: GainLimit | None, margin: GainMargin) -> tuple[str, ...]:

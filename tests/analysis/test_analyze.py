@@ -94,6 +94,11 @@ def test_flat_forecasts_are_explained():
     assert pickle.loads(pickle.dumps(analysis)) == analysis
 
 
+def test_a_strong_resonance_is_named():
+    assert "1:4 resonance" in repr(sg.analyze(sg.perceptron([0, -1], 1.1)))
+    assert "resonance" not in repr(sg.analyze(sg.perceptron([0.5, -1], 1.1)))
+
+
 def test_the_verdict_names_its_start():
     model = sg.perceptron([1.5], activation="relu")
     up, down = (sg.analyze(model, history=[start]) for start in (1, -1))

@@ -40,6 +40,7 @@ def test_a_float_means_its_decimal():
 
 def test_fourier_weights_stay_accurate_at_large_n():
     weights = sg.fourier(999_983, 499_001, 2, 0.123, "1/3") + sg.fourier(999_983, "7/2")
+    assert list(sg.fourier(2, 1)) == [-1, 1]
     for j in (1, 777_777, 999_983):
         assert weights.values[j - 1] == pytest.approx(float(weights.term(j).evalf(30)), abs=5e-15)
 

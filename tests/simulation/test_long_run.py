@@ -11,7 +11,7 @@ import sgen_theory as sg
 from sgen_theory import fourier, linear, perceptron
 from sgen_theory.claims.network_runs import figure_6, figure_7
 from sgen_theory.simulation.attractors import attractors, same_attractor
-from tests.support import EXPECTED, literal_path, trained_model
+from tests.support import DATA, EXPECTED, literal_path, trained_model
 
 
 def in_units(model, unit, offset):
@@ -242,3 +242,12 @@ def test_several_loose_phases_are_followed_until_they_lock():
     # The cycle is exact and attracts: a plain run from it repeats to round-off.
     again = sg.simulate(model, 35 * 10_000, found.tail)
     assert again[-35:] == pytest.approx(found.tail[-35:], abs=1e-7) and found.lyapunov < 0
+
+
+def test_round_off_along_a_unit_root_is_not_a_drift():
+    model = sg.fit(sg.read_series(DATA / "series" / "WWWusage.csv"))
+    run = sg.long_run(model)
+    assert run.kind == "fixed_point"
+    assert run.value == pytest.approx(
+        literal_path(model.evaluate, model.window(model.history), 2000)[-1]
+    )

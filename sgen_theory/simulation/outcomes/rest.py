@@ -19,7 +19,11 @@ _MARGINAL = 1e-12
 def at_rest(stage: Stage, last: bool) -> LongRun | None:
     """Return a fixed point that the path has reached, or that it can no longer miss."""
     model, end = stage.model, stage.end
-    if stage.spread <= stage.noise:
+    # Along a continuum of fixed points, rounding errors add up instead of dying out.
+    creeps = np.abs(np.diff(end)).max() <= stage.noise
+    if stage.spread <= stage.noise or (
+        creeps and abs(model.gradient(end[-model.lags :]).sum() - 1) < 1e-13
+    ):
         return _reached(stage)
     value = _nearby_fixed_point(model, float(end[len(end) // 2 :].mean()), stage.noise)
     if value is None:

@@ -28,9 +28,9 @@ def at_fixed_point(fixed: Wave, turns: float) -> Birth:
         return Birth("pitchfork", fixed, fixed.with_vector(np.array([1.0, 0.0])))
     if turns == 0.5:
         start = gathered(np.array([[0]]), fixed.packed, 2, turns=fixed.turns, gain=fixed.gain)
-        return _born("flip", start.replace(tones=(1,)), np.array([[1]]), np.ones(1))
+        return _born("flip", start.replace(tones=(1,)), np.array([[1]]), np.ones(1, complex))
     start = gathered(np.array([[0, 0]]), fixed.packed, 1, turns=np.array([turns]), gain=fixed.gain)
-    return _born("hopf", start, np.array([[0, 1]]), np.ones(1))
+    return _born("hopf", start, np.array([[0, 1]]), np.ones(1, complex))
 
 
 def births(feedback: Feedback, parent: Wave) -> list[Birth]:
@@ -97,7 +97,7 @@ def _doubled(
     else:
         period, change[0, 0] = 2 * parent.period, 2
         rest = turns - whole[1:] @ parent.turns[: parent.dimension]
-        new = np.r_[round(rest * period), whole[1:]]
+        new = np.r_[round(float(rest) * period), whole[1:]]
     stretch = int(change[0, 0])
     start = gathered(
         parent.harmonics.modes @ change,

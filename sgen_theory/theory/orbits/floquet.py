@@ -75,11 +75,11 @@ class Floquet:
             self._split(math.ceil(len(growth) * (1 + largest / 4)))
         if not first.any():
             return
-        basis, scale = [first / np.linalg.norm(first)], None
+        basis, scale = [first / np.linalg.norm(first)], math.nan
         matrix = np.zeros((_KRYLOV_SIZE + 1, _KRYLOV_SIZE))
         for size in range(1, _KRYLOV_SIZE + 1):
             image, growth = self._advance(basis[-1])
-            scale = float(growth.sum()) if scale is None else scale
+            scale = float(growth.sum()) if math.isnan(scale) else scale
             if scale == -math.inf:
                 return
             image, known = image * np.exp(growth.sum() - scale), np.array(basis)

@@ -35,7 +35,8 @@ def shapes(
     if found > 1 and (found <= LONGEST_CYCLE or 2 * feedback.lags % found == 0):
         yield cycle_through(feedback, values[-found:]), True
     fits: list[Wave] = []
-    rest, turns, close = late, [], False
+    turns: list[float] = []
+    rest, close = late, False
     while not close and len(turns) < (3 if len(late) >= 200 else 1):
         turns.append(_strongest(rest))
         fits.append(_fitted(feedback, late, turns))
@@ -69,7 +70,8 @@ def _fitted(feedback: Feedback, values: FloatArray, turns: list[float]) -> Wave:
     order, count = _ORDERS[len(turns)], len(values)
     box = np.indices([2 * order + 1] * len(turns)).reshape(len(turns), -1).T - order
     box = box[np.argsort(np.abs(box).sum(axis=1), kind="stable")]
-    chosen, taken = [], [-1.0]
+    chosen: list[list[int]] = []
+    taken = [-1.0]
     for mode in box[np.abs(box).sum(axis=1) <= order]:
         frequency = abs((mode @ turns + 0.5) % 1 - 0.5)
         apart = min(np.abs(np.array(taken) - frequency).min(), 1 - 2 * frequency) * count > 1

@@ -78,7 +78,8 @@ class Harmonics(Record):
         half = self.places[-1] <= self.shape[-1] // 2
         shape = (*coefficients.shape[:-1], *self.shape[:-1], self.shape[-1] // 2 + 1)
         spectrum = np.zeros(shape, coefficients.dtype)
-        spectrum[(..., *(place[half] for place in self.places))] = coefficients[..., half]
+        where: Any = (..., *(place[half] for place in self.places))
+        spectrum[where] = coefficients[..., half]
         return fft.irfftn(spectrum, self.shape, self._axes, norm="forward", overwrite_x=True)
 
     def transform(self, values: Any) -> Any:
