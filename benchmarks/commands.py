@@ -12,6 +12,13 @@ import sgen_theory as sg
 from benchmarks.harness import Job
 
 TRAINED = Path(__file__).parent.parent / "tests" / "data" / "trained-models"
+# A child starts with its parent's peak, so a small process in between does the measuring.
+RESIDENT = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+unit = 1 if sys.platform == "darwin" else 1024
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit)
+"""
 
 
 def command(name, *arguments, limit=None):
@@ -21,6 +28,7 @@ def command(name, *arguments, limit=None):
         lambda: subprocess.run(line, check=True, capture_output=True),
         limit=limit,
         wall=True,
+        memory=lambda: int(subprocess.check_output([sys.executable, "-c", RESIDENT, *line])),
     )
 
 

@@ -1,7 +1,5 @@
-"""Reading a series, fitting, forecasting and backtesting, in Python and on the command line."""
+"""Reading a series, fitting, forecasting and backtesting."""
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -24,11 +22,6 @@ def oscillating(rng, count):
     return sg.simulate(model, count, noise=sg.Gaussian(0.05), seed=rng, burn_in=100)
 
 
-def command(*arguments):
-    program = "import sys; from sgen_theory.cli.main import main; sys.exit(main())"
-    subprocess.run([sys.executable, "-c", program, *arguments], check=True, capture_output=True)
-
-
 def jobs(rng):
     yield Job("dataset", lambda: sg.dataset("sunspots"))
     for draw in (seasonal, oscillating):
@@ -46,7 +39,7 @@ def jobs(rng):
         values = oscillating(rng, count)
         yield Job(f"backtest, {count:,} values, 12 steps", lambda: sg.backtest(values, 12))
     with tempfile.TemporaryDirectory() as folder:
-        path, saved = (str(Path(folder) / name) for name in ("series.csv", "model.json"))
+        path = Path(folder) / "series.csv"
         for count in (100_000, 300):
             dates = pd.date_range("2000", periods=count, freq="h", name="time")
             pd.Series(seasonal(rng, count), dates, name="load").to_csv(path)
@@ -57,5 +50,3 @@ def jobs(rng):
                 close(1e-12),
                 per=(count, "row"),
             )
-        yield Job("sgen fit, 300 rows", lambda: command("fit", path, "--output", saved), wall=True)
-        yield Job("sgen forecast", lambda: command("forecast", saved, "--steps", "20"), wall=True)

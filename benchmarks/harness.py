@@ -41,6 +41,7 @@ class Job:
     the most seconds that a call may take. ``per`` divides times by a count of some unit. A job on
     several cores or in a subprocess needs ``wall=True``; the others are timed in CPU time on one
     core. ``ours`` is called many times: build the model inside it if results are cached on one.
+    ``memory`` measures the peak in bytes where ``tracemalloc`` cannot see it.
     """
 
     name: str
@@ -51,6 +52,7 @@ class Job:
     limit: float | None = None
     per: tuple[float, str] | None = None
     wall: bool = False
+    memory: Callable[[], int] | None = None
 
     def __post_init__(self) -> None:
         if self.peers and self.same is None:
@@ -123,7 +125,8 @@ def measure(job: Job) -> Measurement:
         for name, function in sides.items():
             if best[name] == math.inf or best[name] * (done + 1) < SECONDS_PER_SIDE:
                 best[name] = min(best[name], _round(function, clock))
-    return Measurement(job, best.pop(""), _peak_memory(job.ours), best, different, missing)
+    memory = job.memory() if job.memory else _peak_memory(job.ours)
+    return Measurement(job, best.pop(""), memory, best, different, missing)
 
 
 def _round(function: Callable[[], Any], clock: Callable[[], float]) -> float:

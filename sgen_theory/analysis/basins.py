@@ -19,7 +19,7 @@ from ..theory.orbits.orbit import Orbit, orbit
 NEUTRAL = 1e-9
 _STARTS, _FEWEST_STARTS = 32, 4
 _MOST_WORK = 2**29
-_ORBIT_DIGITS = 8
+_ORBIT_DIGITS = 6
 _MOST_REFINED = 4
 
 

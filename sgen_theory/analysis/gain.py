@@ -17,7 +17,7 @@ from ..theory.orbits.stable_range import stability_range
 from .basins import Basin, nearest_point
 from .centring import at_gain, centred, pivot
 
-_ORBIT_DIGITS = 6
+_ORBIT_DIGITS = 4
 _SEARCH_FACTOR = 1.5
 _SEARCH_EFFORT = 0.15
 _USEFUL_SEARCH = 0.05

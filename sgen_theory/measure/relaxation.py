@@ -62,7 +62,9 @@ def decay_time(
     ceiling = np.maximum.accumulate(distance[::-1])[::-1]
     inside = np.flatnonzero((distance == ceiling) & (low <= distance) & (distance <= high))
     crests = inside[distance[inside] > distance[np.maximum(inside - 1, 0)]]
-    times = crests if len(crests) >= FEWEST_POINTS else inside
+    # Round-off makes crests too, but only at the bottom of the band.
+    oscillates = len(crests) >= FEWEST_POINTS and 2 * np.ptp(crests) > np.ptp(inside)
+    times = crests if oscillates else inside
     # Against its own last value, even an unfinished decay seems to reach zero.
     if limit is None and len(values) and ceiling[len(values) * 9 // 10 - 1] > low:
         raise SgenError(

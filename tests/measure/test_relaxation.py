@@ -36,3 +36,9 @@ def test_a_decay_that_is_not_exponential_has_a_large_error():
 def test_runs_without_a_finished_decay_are_refused(values, cause):
     with pytest.raises(sg.SgenError, match=cause):
         decay_time(values)
+
+
+def test_round_off_in_a_slow_decay_is_not_taken_for_an_oscillation():
+    t = np.arange(30_000)
+    values = np.exp(-t / 1000) + np.random.default_rng(0).normal(0, 1e-12, len(t))
+    assert decay_time(values, limit=0).steps == pytest.approx(1000, rel=1e-4)
