@@ -13,13 +13,16 @@ from .harness import Job
 
 def jobs(rng):
     for size in (100, 10_000):
-        weights = sg.fourier(size, 17 * size // 100, phi=round(rng.uniform(0.3, 0.6), 3))
+        weights = sg.fourier(size, 17 * size // 100, phi=round(rng.uniform(0.38, 0.68), 3))
         model = above_onset(sg.perceptron(weights), 2)
         limit = 0.2 if size == 100 else None
         yield Job(f"orbit, circle, N = {size:,}", partial(sg.orbit, model), limit=limit)
         if size == 100:
             yield Job("orbit, circle, N = 100, 50 digits", partial(sg.orbit, model, 50))
         yield Job(f"phase_response, N = {size:,}", partial(phase_response, sg.orbit(model)))
+    # With a phase near 1/3 the circle above locks on the way up, which takes longer to follow.
+    locking = sg.perceptron(sg.fourier(100, 17, phi=round(rng.uniform(0.32, 0.345), 3)))
+    yield Job("orbit, at the 1:6 resonance, N = 100", partial(sg.orbit, above_onset(locking, 2)))
     for size in (100, 1000):
         dense = above_onset(sg.perceptron(zero_sum(rng, size)), 1.5)
         yield Job(

@@ -31,8 +31,10 @@ def figure_7(gain: Any, sign: int = 1, activation: str = "tanh") -> Model:
 
 def unit_inputs(model: Model, seed: int, history: Any = None, keep: int = 40) -> FloatArray:
     """Return the settled input of each first-layer unit, a row for each."""
-    series = settled(model, seed, history, keep)
-    return model.unit_inputs(lagged(series, model.lags))[0].T
+    rows = lagged(settled(model, seed, history, keep), model.lags)
+    # In blocks, since a matrix product copies the overlapping windows.
+    blocks = np.array_split(rows, 1 + rows.size // 10**6)
+    return np.concatenate([model.unit_inputs(block)[0] for block in blocks]).T
 
 
 def amplitude_at(inputs: FloatArray, wave_number: int, size: int) -> float:
