@@ -11,7 +11,7 @@ verify: $(VENV)/with-base
 	$(BIN)/sgen verify
 
 lab: $(VENV)/with-lab
-	$(BIN)/jupyter lab notebooks/00_index.ipynb
+	$(BIN)/jupyter lab $(if $(filter 0,$(shell id -u)),--allow-root) notebooks/00_index.ipynb
 
 # Two test processes share the cores, so neither gains from more BLAS threads.
 test test-full: export OPENBLAS_NUM_THREADS = 1
