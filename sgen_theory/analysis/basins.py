@@ -77,6 +77,11 @@ def data_range(model: Model) -> tuple[float, float] | None:
     return float(np.nanmin(model.history)), float(np.nanmax(model.history))
 
 
+def _is_data(history: FloatArray, lags: int) -> bool:
+    """Say whether a history is long enough to be a series, rather than only a start."""
+    return len(history) >= 2 * lags + 10
+
+
 def start_range(model: Model, own: LongRun, points: tuple[FixedPoint, ...]) -> tuple[float, float]:
     """Return the range of the starts on the network's scale.
 
@@ -85,7 +90,7 @@ def start_range(model: Model, own: LongRun, points: tuple[FixedPoint, ...]) -> t
     """
     history = np.empty(0) if model.history is None else model.from_data(model.history)
     history = history[~np.isnan(history)]
-    if len(history) >= 2 * model.lags + 10 and np.ptp(history):
+    if _is_data(history, model.lags) and np.ptp(history):
         return float(history.min()), float(history.max())
     reached = own.network_tail if own.minimum is not None else None
     levels = np.r_[history, [p.level for p in points], () if reached is None else reached]
@@ -105,7 +110,7 @@ def spread_starts(model: Model, span: tuple[float, float], count: int, seed: int
     level = count // 2 if lags > 1 else count
     shares[:level] = (np.arange(level)[:, None] + shares[:level]) / max(level, 1)
     starts = np.array(model.to_data(low + (high - low) * shares))
-    if model.history is not None and len(model.history) >= 2 * lags + 10:
+    if model.history is not None and _is_data(model.history, lags):
         ends = np.linspace(lags, len(model.history), (count - level) // 2).astype(int)
         for row, end in enumerate(ends, start=level):
             if not np.isnan(model.history[end - lags : end]).any():

@@ -135,8 +135,7 @@ def _fitted(
 
 def _in_domain(model: Model, past: FloatArray) -> bool:
     try:
-        if model.transform is not None:
-            model.transform.forward(past[-model.lags :])
+        model.from_data(past[-model.lags :])
     except SgenError:
         return False
     return True

@@ -143,7 +143,7 @@ def ring_state(model: Model, state: Any) -> FloatArray:
             f"the ring has {model.lags + 1} units but its state has {len(units)} values; "
             "give one for each unit"
         )
-    return units if model.transform is None else model.transform.forward(units)
+    return model.from_data(units)
 
 
 def _first_state(ring: Ring, state: Any, rng: np.random.Generator) -> FloatArray:

@@ -171,4 +171,4 @@ def _windows(model: Model, history: Any, paths: int, rng: np.random.Generator) -
     last = values[:, -model.lags :]
     # The first row with a gap, or any row, gets the checks and the messages of a single history.
     model.window(values[np.isnan(last).any(axis=1).argmax()])
-    return last if model.transform is None else model.transform.forward(last)
+    return model.from_data(last)

@@ -102,7 +102,7 @@ def _survey(update: Update, patterns: FloatArray) -> list[End]:
     centre, scale = 0.0, 1.0
     if model.history is not None:
         known = model.history[~np.isnan(model.history)]
-        known = known if model.transform is None else model.transform.forward(known)
+        known = model.from_data(known)
         if len(known) > model.lags or not is_odd(model):
             centre, scale = float(known.mean()), float(known.std()) or 1.0
     # A little of every pattern keeps a run from staying on a pure but unstable mode.

@@ -81,7 +81,7 @@ class Parallel(Sequential):
         units = float_series(history, "the ring's state")
         if len(units) != self.size:
             raise SgenError(f"a state of the ring has {self.size} values, not {len(units)}")
-        return units if self.model.transform is None else self.model.transform.forward(units)
+        return self.model.from_data(units)
 
     def speed(self, slopes: Any) -> Any:
         """Return ln(g)/(g - 1), since a map with slope g grows at the rate ln g."""

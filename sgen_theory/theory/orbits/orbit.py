@@ -191,7 +191,7 @@ def _checked_guess(
         listed = float_series(np.atleast_1d(frequencies), "frequencies").tolist()
         if not 1 <= len(listed) <= 3 or not all(0 < each < math.pi for each in listed):
             raise SgenError("frequencies must be one to three numbers between 0 and pi (radians)")
-    return values if model.transform is None else model.transform.forward(values), period, listed
+    return model.from_data(values), period, listed
 
 
 def _near(
