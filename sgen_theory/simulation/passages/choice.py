@@ -9,14 +9,13 @@ import numpy as np
 from ...core.arrays import FloatArray, generator
 from ...core.errors import SgenError
 from ...measure.oscillation import local_maxima
+from ...model.precedence import by_onset
 from ...model.structure import is_odd
 from ..attractors import observed_levels
 from .ends import Diverges, End, settle
 from .updates import Sequential, Update
 
 MOST_WAVES = 6
-# Loop gains this close are a tie; measured frequencies leave about 1e-7 of doubt.
-TIE = 1e-5
 # Sizes of the further starts that only tell whether a path can blow up.
 FAR_STARTS = (-1e4, -100, 100, 1e4)
 
@@ -153,37 +152,5 @@ def _survey(update: Update, patterns: FloatArray) -> tuple[list[End], bool]:
             blows_up |= isinstance(error, Diverges)
     far = np.vstack([size * scale * patterns for size in FAR_STARTS])
     blows_up |= not np.abs(update.last(update.run(far, 256 * update.memory))).max() < 1e100
-    return _by_onset(update, found), blows_up
-
-
-def _by_onset(update: Update, ends: list[End]) -> list[End]:
-    """Sort by the network's response to a small wave: the larger it is, the earlier the onset."""
-    with np.errstate(all="ignore"):  # a formula need not be defined at 0
-        slopes = np.nan_to_num(
-            update.model.gradient(np.zeros(update.model.lags)), posinf=0, neginf=0
-        )
-    lags = np.arange(1, len(slopes) + 1)
-    response = {end: abs(slopes @ np.exp(-1j * end.frequency * lags)) for end in ends}
-    continued = _continued(update) if sum(not end.lines for end in ends) > 1 else None
-    ordered = []
-    while response:
-        best = max(response.values())
-        tied = [end for end, value in response.items() if value >= best * (1 - TIE)]
-        lowest = min(end.frequency for end in tied)
-        tied = [end for end in tied if end.frequency <= lowest + 1e-6]
-        ordered.append(
-            min(tied, key=lambda end: -end.mean if continued is None else abs(end.mean - continued))
-        )
-        del response[ordered[-1]]
-    return ordered
-
-
-def _continued(update: Update) -> float | None:
-    """Return where the fixed point of gain 0 goes as the gain rises, if a bias moves it from 0."""
-    model, states = update.model, np.zeros((1, update.size))
-    if model.formula is not None or model.evaluate(np.zeros(model.lags)) == 0:
-        return None
-    for share in np.arange(1, 17) / 16:
-        weaker = type(update)(model.with_gain(share * model.gain_value))
-        states = weaker.last(weaker.run(states, 64 * update.memory))
-    return float(states.mean()) if np.isfinite(states).all() else None
+    order = by_onset(model, [end.frequency for end in found], [end.mean for end in found])
+    return [found[index] for index in order], blows_up

@@ -11,9 +11,9 @@ from scipy.optimize import brentq
 
 from ....core.arrays import FloatArray
 from ....core.errors import SgenError
-from ....model.arithmetic import FLOAT64
 from ....model.network import Model
 from ....model.noise import Gaussian, Noise
+from ....model.precedence import by_onset
 from ...fixed_points import fixed_points
 from ..paths import PathFinder, Question, target_name
 from ..paths.events import Threshold
@@ -55,7 +55,7 @@ def one_lag_passage(model: Model, noise: Noise, event: str, start: Any, target: 
     if len(wells) > 2 and None in ends:
         raise SgenError(f"the model has {len(wells)} attractors; give both start and target")
     if ends == [None, None]:
-        ends[0] = _earliest(model, wells)
+        ends[0] = Well(by_onset(model, [0, 0], wells)[0])
     origin, goal = (wells[well.mode] for well in chosen_pair([Well(0), Well(1)], *ends))
 
     # Mirrored if need be, so that the passage runs downwards.
@@ -165,17 +165,3 @@ def _well_of(model: Model, wells: list[float], value: float, name: str) -> Well:
             if point == last or not np.isfinite(point):
                 break
     raise SgenError(f"{name} does not lead to a stable fixed point; give a value nearer to one")
-
-
-def _earliest(model: Model, wells: list[float]) -> Well:
-    """Return the well that is continued from gain 0, or the highest if that state is unstable."""
-    graph, point = model.graph, np.zeros((1, 1))
-    with np.errstate(over="ignore", invalid="ignore"):
-        for share in range(17):
-            gain = {"gain": np.array([[model.gain_value * share / 16]])}
-            for _ in range(30):
-                point = graph.forward(FLOAT64, graph.bank.values * point, gain)[-1]
-    try:
-        return _well_of(model, wells, point.item(), "zero")
-    except SgenError:
-        return Well(len(wells) - 1)

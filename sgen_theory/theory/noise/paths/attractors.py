@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ....core.arrays import FloatArray, generator
 from ....core.errors import SgenError
 from ....model.network import Model
+from ....model.precedence import by_onset
 from ....model.structure import is_odd
 from ..validity import MEASURE_IT
 from .stepping import coasted
@@ -145,11 +146,7 @@ def attractor_of(model: Model, history: Any, name: str) -> Attractor:
 
 
 def survey(model: Model) -> list[Attractor]:
-    """Return the attractors that constants, waves and random histories lead to, in their order.
-
-    That is by the response to a small wave at the attractor's frequency, then by frequency. Of
-    fixed points, the one continued from gain 0 is first, or else the highest. Infinity is last.
-    """
+    """Return the attractors that constants, waves and noise lead to: by onset, infinity last."""
     lags, rng, odd = model.lags, generator(0), is_odd(model.body)
     centre, scale = 0.0, 1.0
     if model.history is not None and len(model.history) > (lags if odd else 0):
@@ -166,29 +163,8 @@ def survey(model: Model) -> list[Attractor]:
             if not any(map(image.matches, found)):
                 found.append(image)
     finite = [a for a in found if not a.is_infinity and (not a.period or abs(a.multiplier) < 1)]
-    with np.errstate(all="ignore"):
-        slopes = np.nan_to_num(model.gradient(np.zeros(lags)))
-    continued = _continued(model) if sum(a.period == 1 for a in finite) > 1 else None
-
-    def rank(one: Attractor) -> tuple[float, ...]:
-        response = abs(slopes @ np.exp(-1j * one.frequency * np.arange(1, lags + 1)))
-        mean = one.values.mean()
-        place = -mean if continued is None else abs(mean - continued)
-        return -round(response, 5), one.frequency, place
-
-    return sorted(finite, key=rank) + [a for a in found if a.is_infinity]
-
-
-def _continued(model: Model) -> float | None:
-    """Return where the fixed point of gain 0 goes as the gain rises, if a bias moves it from 0."""
-    window = np.zeros((model.lags, 1))
-    with np.errstate(all="ignore"):
-        if model.evaluate(window[:, 0]) == 0:
-            return None
-    for share in np.arange(1, 17) / 16:
-        weaker = model.replace(gain=share * model.gain_value, history=None)
-        window = coasted(weaker, window, 32 + 6 * model.lags)[-model.lags :]
-    return float(window.mean()) if np.isfinite(window).all() else None
+    order = by_onset(model, [a.frequency for a in finite], [a.values.mean() for a in finite])
+    return [finite[index] for index in order] + [a for a in found if a.is_infinity]
 
 
 def checked_start(found: Attractor) -> Attractor:
