@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 NOTEBOOKS ?= notebooks/*.ipynb
 NBVAL := --nbval --nbval-current-env --nbval-sanitize-with notebooks/sanitize.cfg
 
-.PHONY: verify lab test test-full bench notebooks errata
+.PHONY: verify lab test test-full docs bench notebooks errata
 
 verify: $(VENV)/with-base
 	$(BIN)/sgen verify
@@ -23,9 +23,15 @@ test: $(VENV)/with-test
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q -n 2 --dist loadscope $(NBVAL) tests sgen_theory notebooks
 
-# Needs Chromium on PATH, or its path in CHROMIUM.
-test-full: $(VENV)/with-test-full
+# Needs git, pdflatex, and Chromium on PATH or its path in CHROMIUM.
+test-full: $(VENV)/with-test-full docs
 	$(BIN)/pytest -q tests/full
+
+# From nothing each time, so that no warning, such as of a broken link, is hidden by a cache.
+docs: $(VENV)/with-docs
+	rm -rf build/site build/jupyter_execute
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs/site . build/site
+	@echo "Open build/site/index.html"
 
 bench: $(VENV)/with-bench
 	$(BIN)/python -m benchmarks $(TOPICS)

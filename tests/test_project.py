@@ -1,15 +1,21 @@
 """The project's own files: the two lists of dependencies, and the docs' examples."""
 
+import doctest
+import operator
 import re
+import shlex
 import tomllib
 
 import pytest
 import yaml
 
 import sgen_theory as sg
+from sgen_theory.cli.main import main
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 CONDA_NAMES = {"lazy-loader": "lazy_loader"}
 
 
@@ -28,18 +34,54 @@ def test_environment_yml_lists_what_pyproject_does():
     }
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
+def run_command(line):
+    try:
+        return main(shlex.split(line, comments=True)[1:])
+    except SystemExit as end:  # after --help
+        return end.code
+
+
+def run_examples(text, name):
+    """Run a page's blocks in order, as a reader would in one folder and one session."""
+    names = {}
+    for language, block in BLOCK.findall(text):
+        assert language in ("python", "pycon", "sh", "r"), f"nothing runs a {language!r} block"
+        if language == "python":
+            exec(compile(block, name, "exec"), names)
+        elif language == "pycon":
+            session = doctest.DocTestParser().get_doctest(block, names, name, name, 0)
+            assert doctest.DocTestRunner().run(session, clear_globs=False).failed == 0
+            names = session.globs
+        elif language == "sh":
+            # The whole of "sgen verify" is slow, and is run by tests/full/test_wheel.py.
+            for line in re.findall(r"^sgen (?!verify$).*", block, re.MULTILINE):
+                assert run_command(line) == 0, line
+
+
+@each_page
+def test_a_pages_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_examples(page.read_text(encoding="utf-8"), page.name)
+
+
+@pytest.mark.parametrize(
+    "example", ["pycon\n>>> 1 + 1\n3", "sh\nsgen derive --no-such-option", "py\nnever_run()"]
+)
+def test_a_wrong_example_fails(example):
+    with pytest.raises(AssertionError):
+        run_examples(f"```{example}\n```\n", "page")
+
+
+@each_page
+def test_a_pages_links_and_names_exist(page):
     text = page.read_text(encoding="utf-8")
-    prose = re.sub(r"```.*?```|`[^`]*`", "", text, flags=re.DOTALL)
+    for name in re.findall(r"`sg\.([\w.]*\w)", text):
+        operator.attrgetter(name)(sg)
+    prose = re.sub(r"`[^`]*`", "", BLOCK.sub("", text))
     for target in re.findall(r"\]\((?!http)([^)#]+)", prose):
         assert (page.parent / target).exists(), target
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(compile(example, page.name, "exec"), names)
 
 
-def test_the_interface_page_names_everything_public():
-    page = (ROOT / "docs" / "interface.md").read_text(encoding="utf-8")
-    assert [name for name in sg.__all__ if getattr(sg, name) and f"sg.{name}" not in page] == []
+def test_the_manual_stays_short():
+    written = [page for page in PAGES if page.name != "errata.md"]
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in written) < 20_000

@@ -1,25 +1,54 @@
+"""The package as a user gets it: installed, outside the checkout, and without the extras."""
+
 import json
 import os
 import subprocess
 import sys
 
+import pytest
+
 from tests.support import ROOT
 
 EXTRAS = ("sklearn", "torch", "onnx", "statsmodels", "distributed", "ipywidgets", "IPython")
+PIP = [sys.executable, "-m", "pip", "--quiet"]
 
 
-def test_an_installed_copy_runs_outside_the_checkout_without_the_extras(tmp_path):
-    site = tmp_path / "site"
-    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", site]
-    subprocess.run([*install, ROOT], check=True)
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def site(request, tmp_path_factory):
+    """A folder with an installed copy. The one from git has only what is committed."""
+    folder = tmp_path_factory.mktemp(request.param)
+    source = f"git+{ROOT.resolve().as_uri()}"
+    if request.param == "wheel":
+        subprocess.run([*PIP, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
+        (source,) = folder.glob("*.whl")
+    subprocess.run([*PIP, "install", "--no-deps", "--target", folder / "site", source], check=True)
+    return folder / "site"
+
+
+def sgen(site, folder, *arguments):
+    """Run the installed script, and return what it prints."""
     script = (
-        f"import sys; sys.modules.update(dict.fromkeys({EXTRAS}))\n"
-        f"import sgen_theory.cli.main as cli; assert cli.__file__.startswith({str(site)!r})\n"
-        "sys.exit(cli.main())"
+        f"import runpy, sys; sys.modules.update(dict.fromkeys({EXTRAS}))\n"
+        f"import sgen_theory; assert sgen_theory.__file__.startswith({str(site)!r})\n"
+        f"runpy.run_path({str(site / 'bin' / 'sgen')!r}, run_name='__main__')"
     )
-    series = site / "sgen_theory" / "io" / "series" / "data" / "lynx.csv"
-    command = [sys.executable, "-c", script, "analyze", series, "--json", "--html", "page.html"]
+    command = [sys.executable, "-c", script, *arguments]
     environment = os.environ | {"PYTHONPATH": str(site)}
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, check=True)
-    assert json.loads(done.stdout)["stationarity"]["verdict"] == "stationary"
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_verify(site, tmp_path):
+    assert "statements" in sgen(site, tmp_path, "verify")
+
+
+def test_derive(site, tmp_path):
+    assert "A**2 = r - 2" in sgen(site, tmp_path, "derive", "--formula", "r*x1*(1 - x2)")
+
+
+def test_analyze_finds_the_packaged_series_and_page(site, tmp_path):
+    series = site / "sgen_theory" / "io" / "series" / "data" / "lynx.csv"
+    printed = sgen(site, tmp_path, "analyze", series, "--json", "--html", "page.html")
+    assert json.loads(printed)["stationarity"]["verdict"] == "stationary"
     assert "<math" in (tmp_path / "page.html").read_text(encoding="utf-8")

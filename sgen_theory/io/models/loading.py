@@ -46,7 +46,9 @@ def _model_in(path: FilePath, content: bytes, order: str | None, options: dict[s
             "it, pass the network to from_sklearn or from_torch and save the result"
         )
     if suffix in _R_SUFFIXES:
-        raise SgenError("R's own files are not read; export JSON as docs/importing.md shows")
+        raise SgenError(
+            "R's own files are not read; export JSON as docs/how-to/my-trained-model.md shows"
+        )
     # The importers are deferred because they bring in SciPy, which a model file does not need.
     if suffix == ".onnx":
         from .importers.onnx import from_onnx

@@ -55,8 +55,8 @@ def read_observations(
     """Return a file's series with its name, its dates and its season, ready for ``fit``.
 
     The path ``"-"`` is standard input. ``select`` picks one of several series by its label, and
-    ``missing`` gives codes for a gap, such as -999. The other options, which docs/series-files.md
-    lists, are needed only where the file is ambiguous, and the refusal then names them.
+    ``missing`` gives codes for a gap, such as -999. The other options are needed only where the
+    file is ambiguous, and the refusal then names them (see docs/reference/series-files.md).
     """
     texts = [separator, decimal, date_format, timezone, empty_lines, sheet, encoding]
     select, missing = _texts(select, "select"), _texts(missing, "missing")

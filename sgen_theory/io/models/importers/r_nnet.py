@@ -1,4 +1,4 @@
-"""R's ``nnet`` and ``nnetar``, from the JSON that the lines in docs/importing.md write."""
+"""R's ``nnet`` and ``nnetar``, from the JSON that docs/how-to/my-trained-model.md exports."""
 
 from typing import Any
 
@@ -131,8 +131,8 @@ def _fitted_rows(fit: _Nnetar, values: FloatArray) -> Any:
     if rows is None:
         raise SgenError(
             "this nnetar was fitted to other values than the whole of its series, and the file "
-            "does not say which; export it again with subset, as docs/importing.md shows, or give "
-            'noise (noise="residuals" takes those of the whole series)'
+            "does not say which; export it again with subset, as docs/how-to/my-trained-model.md "
+            'shows, or give noise (noise="residuals" takes those of the whole series)'
         )
     return known[rows]
 
