@@ -303,19 +303,25 @@ def _may_touch(here: _View, there: _View, length: float) -> bool:
     The path of the slopes lies between its chord and the polygon along its tangents.
     """
     start, end = here.slopes, there.slopes
-    polygon = [start, start + here.rates * length / 2, end - there.rates * length / 2, end]
-    if out_of_reach(start, max(abs(corner - start).sum() for corner in polygon)):
+    # For an unstable point only a stable stretch is at stake, and the chord is guide enough.
+    if here.outside and (abs(start).sum() > _STEEP or _never_stable(start, end)):
         return False
-    if here.outside:  # then only a stable stretch is at stake, and the chord is guide enough
-        polygon = []
-        if abs(start).sum() > _STEEP:
-            return False
-    chord = end - start
-    bulge = (
-        max(abs(corner - start - chord / 2).sum() for corner in polygon[1:3]) if polygon else 0.0
-    )
-    sides = [(start, end), *(pairwise(polygon) if bulge > _ROUNDING * abs(chord).sum() else ())]
+    inner = [start + here.rates * length / 2, end - there.rates * length / 2]
+    if out_of_reach(start, max(abs(corner - start).sum() for corner in (*inner, end))):
+        return False
+    bulge = max(abs(corner - (start + end) / 2).sum() for corner in inner)
+    sides = [(start, end)]
+    if not here.outside and bulge > _ROUNDING * abs(end - start).sum():
+        sides += pairwise([start, *inner, end])
     try:
         return any(crossings(a, b - a, 1) for a, b in sides)
     except Unresolved:
         return True
+
+
+def _never_stable(start: FloatArray, end: FloatArray) -> bool:
+    """Say whether both ends of a chord fail the same one of Jury's linear conditions."""
+    slopes = np.array([start, end])
+    alternating = slopes[:, 1::2].sum(axis=1) - slopes[:, ::2].sum(axis=1)
+    sums = np.array([slopes.sum(axis=1), alternating, slopes[:, -1], -slopes[:, -1]])
+    return bool((sums > 1).all(axis=1).any())

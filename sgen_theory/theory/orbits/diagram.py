@@ -12,6 +12,7 @@ from ...core.errors import SgenError
 from ...core.exact import Number, exact, to_float
 from ...core.records import Plottable
 from ...model.network import Model
+from ...model.structure import is_odd
 from ..bifurcations.atlas import MOST_CURVES, Atlas
 from ..bifurcations.local import Local
 from ..bifurcations.parameter import as_leaf, is_gain, varied
@@ -157,6 +158,7 @@ class _Oscillations:
         self.local, self.span, self.curves = local, span, list[Curve]()
         self.routes = _MOST_ROUTES  # that may still be followed
         self._open = [change for change in changes if change.kind in OSCILLATING]
+        self._images: list[tuple[Change, FilterBank, list[Leg]]] = []
 
     def _ends(self, change: Change, way: float) -> list[float] | None:
         """Return the ends of the span behind and ahead, unless there is nothing left to follow."""
@@ -172,13 +174,13 @@ class _Oscillations:
         if (ends := self._ends(change, way := unstable_side(change))) is None:
             return []
         self.routes -= 1
-        if self.routes < 0:
+        if self.routes < 0 or self._mirrored(change):
             return []
         bank, birth = born_at(self.local, change, way)
         behind, limit = map(bank.gain_at, ends)
         outside = not self.span[0] <= change.point[1] <= self.span[1]
-        route = Route(bank, limit, _STEP, behind=None if outside else behind)
-        events = list(route.travel(birth.start, birth.heading))
+        route = Route(bank, limit, _STEP, behind=None if outside else behind, insistent=False)
+        events, images = list(route.travel(birth.start, birth.heading)), list[Leg]()
         for leg in route.legs:
             # A circle that is carried on also seems to turn at resonances, so it comes first.
             cycle = not leg.branch.wave.dimension
@@ -187,11 +189,24 @@ class _Oscillations:
                 _carry_on(bank, leg)
             folds += _folds_to_stability(bank, leg) if cycle else []
             events = folds + events if leg is route.legs[0] else events + folds
+            images += [leg.mirrored()] if is_odd(self.local.graph) else []
             if self._closes(bank, leg, change.kind) and leg is route.legs[-1]:
                 events = [event for event in events if event.kind != "end"]
             self.curves += oscillating_curves(bank, leg, self.span)
+        self._images += [(change, bank, images)] if images else []
         named = (in_parameter(event, bank) for event in events)
         return [event for event in named if self.span[0] <= event.critical <= self.span[1]]
+
+    def _mirrored(self, change: Change) -> bool:
+        """Add the mirror image of a route that is known, if an odd model has one; say if so."""
+        for other, bank, legs in self._images:
+            (level, value), twin = change.point, other.point
+            if abs(value - twin[1]) <= change.error and math.isclose(level, -twin[0], rel_tol=1e-6):
+                for leg in legs:
+                    self._closes(bank, leg, change.kind)
+                    self.curves += oscillating_curves(bank, leg, self.span)
+                return True
+        return False
 
     def from_outside(self, end: float, fixed: list[Curve]) -> list[Bifurcation]:
         """Add what is born beyond an end that has neither a stable point nor an oscillation."""

@@ -6,6 +6,9 @@ import sympy
 from matplotlib.figure import Figure
 
 import sgen_theory as sg
+from sgen_theory.theory.orbits.continuation.branch import Branch
+from sgen_theory.theory.orbits.continuation.start import first_birth
+from sgen_theory.theory.orbits.solver.floquet import Floquet
 from tests.theory.bifurcations.test_local import REFERENCE
 
 b = sympy.Symbol("b")
@@ -164,3 +167,24 @@ def test_what_cannot_be_followed_says_why():
     assert "from -1.8 to 2.2" in sg.bifurcation_diagram(periodic.replace(history=[0.2]), 1.1).remark
     with pytest.raises(sg.SgenError, match="another value as up_to"):
         sg.bifurcation_diagram(periodic)
+
+
+def test_mirror_images_that_run_into_a_saddle():
+    # The Hopf point is subcritical, and the map expands areas at the saddle: no circle is stable.
+    model = sg.perceptron([b, -1], 1.1).with_parameters(b=1.92)
+    diagram = sg.bifurcation_diagram(model, 2, "b")
+    upper, lower = (curve for curve in diagram.branches if curve.kind == "circle")
+    assert "fold" not in [event.kind for event in diagram.events]
+    assert not upper.stable.any() and not lower.stable.any()
+    assert lower.minima == pytest.approx(-upper.maxima)
+    assert abs(upper.minima[-1]) < 1e-3 < upper.minima[0]  # it ends on the origin
+
+
+@pytest.mark.parametrize("gain", [1.2, 1.5, 2.0])
+def test_a_circles_exponent_is_its_mean_contraction_of_areas(gain):
+    model = sg.perceptron([0.5, -1], gain)
+    series = sg.simulate(model, 200_000, seed=0, burn_in=1000)
+    bank, birth, _ = first_birth(model)
+    wave = Branch(bank, birth.start, gain, birth.heading).end()
+    expected = np.log(gain * (1 - series**2)).mean()
+    assert Floquet(bank, wave).exponent == pytest.approx(expected, rel=2e-3)

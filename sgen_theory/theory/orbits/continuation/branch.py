@@ -16,6 +16,7 @@ TOLERANCES = (1e-6, 1e-6, 3e-5, 1e-4)
 MOST_MODES = (20_000, 1_200, 5_000, 12_000)
 MOST_MODES_OF_A_CIRCLE = 8_000
 _MOST_STEPS = 30  # in units of the longest step
+_STILL = 1e-10  # a relative change of the gain that is below the series' error
 
 
 def _metric(bank: FilterBank, wave: FourierSeries, heading: FourierSeries) -> FloatArray:
@@ -64,6 +65,7 @@ class Branch:
         """Yield the waves in order, up to exactly the gain ``limit``, or raise ``NotConverged``."""
         length = first
         for _ in range(round(_MOST_STEPS / longest)):
+            gain = self.wave.gain
             try:
                 bend = self._step(length)
             except NotConverged:
@@ -76,6 +78,8 @@ class Branch:
             yield self.wave
             if self.wave.gain == self.limit:
                 return
+            if abs(self.wave.gain / gain - 1) < _STILL and self._has_more_modes(40):
+                raise NotConverged("the period grows without bound, as on the way into a saddle")
             if length < min(0.03 * longest, first) and self._has_more_modes(150):
                 raise NotConverged("the branch crawls towards a resonance")
             length = min(length * min(2.0, max(0.6, 0.15 / max(bend, 1e-9))), longest)

@@ -25,6 +25,7 @@ OSCILLATING = ("hopf", "flip")
 # The search for an onset looks at this many fixed points, and takes this many steps each way.
 _MOST_POINTS, _MOST_STEPS = 8, 400
 _MOST_CROSSINGS = 8
+_STRIDE = 0.3013  # nothing is drawn on the way, so a step may be as long as is safe
 _HOPELESS = 1e6  # slopes that add up to this are far from any stable point
 _SIMULTANEOUS = "several multipliers cross together; only the lowest frequency is followed"
 
@@ -115,6 +116,7 @@ def birth_behind(model: Model, name: str) -> tuple[Local, Change]:
 def _towards_stability(local: Local, start: Any, way: float) -> Iterator[Station]:
     """Yield an unstable point's curve in one direction, until it is stable or hopeless."""
     walk = walk_from(local, start, open_end(start[1], way), depth=2)
+    walk.longest = _STRIDE
     with suppress(Lost):
         for station in islice(walk.stations(start, [0, way]), _MOST_STEPS):
             yield station

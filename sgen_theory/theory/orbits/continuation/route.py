@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from ..solver.filter_bank import FilterBank
 from ..solver.floquet import Floquet, decided
 from ..solver.resonance import locked_if_resonant, on_cycle, rational_angles
-from ..solver.series import FourierSeries
+from ..solver.series import FourierSeries, NotConverged
 from .bifurcation import Bifurcation
 from .birth import Birth, births
 from .branch import MOST_MODES, MOST_MODES_OF_A_CIRCLE, TOLERANCES, Branch, solve_roughly
@@ -45,11 +45,24 @@ class Leg:
         self.waves.insert(-1, wave)
         self.stable.insert(-1, stable)
 
+    def mirrored(self) -> "Leg":
+        """Return the leg with -x for x."""
+        waves = [wave.replace(packed=-wave.packed) for wave in self.waves]
+        birth = self.birth and self.birth.replace(packed=-self.birth.packed)
+        return replace(self, waves=waves, stable=list(self.stable), birth=birth)
+
+
+def _outgrows(before: FourierSeries, wave: FourierSeries) -> bool:
+    """Say whether one more step like the last would take a circle past the limit on its modes."""
+    old, new = len(before.packed), len(wave.packed)
+    return wave.dimension == 1 and new > MOST_MODES[1] / 3 and new * new / old > MOST_MODES[1]
+
 
 class Route:
     """Follows the stable orbit to the gain ``limit``, changing branch where it loses stability.
 
-    A cycle that is born backwards is followed as far as the gain ``behind``.
+    A cycle that is born backwards is followed as far as the gain ``behind``. An ``insistent``
+    route allows a circle at the limit many more harmonics than those on the way.
     """
 
     def __init__(
@@ -59,8 +72,9 @@ class Route:
         longest: float = 0.3,
         effort: float | None = None,
         behind: float | None = None,
+        insistent: bool = True,
     ) -> None:
-        self.effort, self.behind = effort or EFFORT, behind
+        self.effort, self.behind, self.insistent = effort or EFFORT, behind, insistent
         self.bank, self.limit, self.longest = bank, limit, longest
         self.legs: list[Leg] = []
         self.events: list[Bifurcation] = []
@@ -190,9 +204,13 @@ class Route:
         if not branch.newborn:
             yield branch.wave
         if branch.wave.gain != self.limit:
+            before = branch.wave
             for count, wave in enumerate(branch.steps(min(0.1, self.longest), self.longest)):
                 if count % stride == 0 or wave.gain == self.limit:
                     yield wave
+                if _outgrows(before, wave):
+                    raise NotConverged("the circle's harmonics multiply, as next to a resonance")
+                before = wave
 
     def _switch(
         self,
@@ -303,8 +321,7 @@ class Route:
         gains = (edge + self._sign * leap * self.longest / 0.3 * abs(edge) for leap in _LEAPS)
         short = dict.fromkeys(g if self._ahead(self.limit, g) else self.limit for g in gains)
         for gain in list(short)[: 2 if kind > 1 else None]:
-            # The last gain cannot be stepped over, so a circle there may take many more harmonics.
-            arriving = gain == self.limit and kind < 2
+            arriving = self.insistent and gain == self.limit and kind < 2
             most = MOST_MODES_OF_A_CIRCLE if arriving else MOST_MODES[max(kind, 1)]
             tolerance = max(TOLERANCES[kind], self.bank.roughness)
             for wave in candidates(self.bank, shape, gain, tolerance, most):

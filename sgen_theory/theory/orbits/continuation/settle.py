@@ -12,14 +12,14 @@ from fractions import Fraction
 import numpy as np
 
 from ....core.arrays import FloatArray
-from ..solver.balance import resolve
+from ..solver.balance import TooLong, resolve
 from ..solver.filter_bank import FilterBank
 from ..solver.resonance import NotLocked, locked_if_resonant, near_ratios, on_cycle, slide, unlocked
 from ..solver.series import FourierSeries, Harmonics, NotConverged, pack
 from .branch import Branch
 
 DAMPINGS = (3e-3, 3e-2, 0.3)
-_LEAST_DAMPING = 2e-8
+_SLIGHT_DAMPING, _LEAST_DAMPING = 1e-4, 2e-8
 _ROUGH = 1e-4
 
 
@@ -71,18 +71,22 @@ def undamped(
 ) -> Iterator[FourierSeries]:
     """Yield what a damped circle or torus becomes as the damping is taken away."""
     tried: set[tuple[int, Fraction]] = set()
+    # A damped, rough circle has far fewer modes than the true one that it leads to.
+    room = most // 2 if wave.dimension == 1 else most
 
     def locked(reach: FloatArray) -> Iterator[FourierSeries]:
         for angle, width in enumerate(reach):
             for ratio in near_ratios(wave, angle, width):
-                if (angle, ratio) not in tried:
+                if (angle, ratio) not in tried and ratio.denominator <= room:
                     tried.add((angle, ratio))
                     yield from _cycles(bank, wave, angle, ratio, tolerance)
 
-    factor = 0.1
+    factor, failure = 0.1, None
     while damping > _LEAST_DAMPING and factor < 0.7:
         try:
-            finer = resolve(bank, wave, _ROUGH, damping=factor * damping, most=most).wave
+            finer = resolve(bank, wave, _ROUGH, damping=factor * damping, most=room).wave
+        except TooLong:
+            break
         except NotConverged:
             factor = math.sqrt(factor)
             continue
@@ -90,11 +94,13 @@ def undamped(
         wave, damping = finer, factor * damping
         # Inside a tongue, the distance from the ratio shrinks as the root of the damping.
         yield from locked(3 * change / (factor**-0.5 - 1) + 1e-9)
-        if damping < 1e-4:
-            with bank.attempt():
+        if damping < _SLIGHT_DAMPING and not isinstance(failure, TooLong):
+            try:
                 free = resolve(bank, wave, tolerance, most=most).wave
                 yield locked_if_resonant(bank, free, tolerance)
                 return
+            except NotConverged as error:  # one that is too long stays so from a nearer start
+                failure, bank.failure = error, str(error)
         factor = max(0.1, factor**1.5)
     yield from locked(np.ones(wave.dimension))
 

@@ -20,6 +20,10 @@ _NEWTON_STEPS = 14
 _GROWTH_ROUNDS = 25
 
 
+class TooLong(NotConverged):
+    """The series needs more terms than it may have."""
+
+
 class Balance:
     """The equations at one wave: what is left over, and their derivatives.
 
@@ -93,7 +97,7 @@ def require_room(bank: FilterBank, wave: FourierSeries, most: int = MAX_MODES) -
     """Give up on a wave that has outgrown the limits on harmonics and on memory."""
     points = math.prod(wave.harmonics.shape)
     if len(wave.packed) > most or points * bank.width > MAX_GRID_VALUES:
-        raise NotConverged(f"the Fourier series has not converged with {len(wave.packed):,} terms")
+        raise TooLong(f"the Fourier series has not converged with {len(wave.packed):,} terms")
 
 
 def left_out(wave: FourierSeries, sizes: Any) -> Any:

@@ -9,6 +9,7 @@ import math
 from itertools import pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ....core.arrays import ComplexArray, FloatArray, generator
 from .balance import phase_shifts
@@ -20,6 +21,10 @@ _KRYLOV_SIZE = 60
 _LONGEST_SWEEP = 60_000
 # Growth or decay between projections, as a logarithm: it must not sink below the series' error.
 _LARGEST_CHANGE = 6.0
+# Up to this many lags, multiplying the steps' matrices is quicker than a sweep in many pieces.
+_FEW_LAGS = 8
+# Where an orbit slows to this share of its speed, as at a saddle, its tangent is mostly error.
+_STANDSTILL = 1e-3
 
 
 class Floquet:
@@ -32,7 +37,8 @@ class Floquet:
         self.steps, miss = _return_time(
             wave, lengths * lags + shortest * (wave.dimension**2 or lengths > 3)
         )
-        self._recurrence = Recurrence(bank.filters, _slopes(bank, wave, self.steps))
+        self._filters, self._slopes = bank.filters, _slopes(bank, wave, self.steps)
+        self._recurrence = Recurrence(self._filters, self._slopes)
         self._shifts = wave.series(phase_shifts(bank, wave), -lags, self.steps + lags)
         self._split(1)
         window = self._across(0, generator(0).standard_normal(lags))
@@ -72,6 +78,8 @@ class Floquet:
             largest = np.abs(np.nan_to_num(growth, nan=99, posinf=99, neginf=-99)).mean()
             if largest < _LARGEST_CHANGE or len(growth) * min(self._lags, 4) >= self.steps:
                 break
+            if self._lags <= _FEW_LAGS and self._keeps_moving():
+                return self._multiply()
             self._split(math.ceil(len(growth) * (1 + largest / 4)))
         if not first.any():
             return
@@ -97,6 +105,29 @@ class Floquet:
         self.real = bool(values[top].imag == 0)
         self.exponent = (scale + float(np.log(abs(values[top])))) / self.steps
         self.error, self._window = float(np.nan_to_num(doubt)) / self.steps, vectors[:, top] @ known
+
+    def _keeps_moving(self) -> bool:
+        speeds = np.linalg.norm(sliding_window_view(self._shifts, self._lags, axis=1), axis=2)
+        return bool((speeds.min(axis=1) > _STANDSTILL * speeds.max(axis=1)).all())
+
+    def _multiply(self) -> None:
+        """Find the leading disturbance from the product of all steps, each of them projected."""
+        lags, growth = self._lags, 0.0
+        maps = np.tile(np.eye(lags, k=1), (self.steps + 1, 1, 1))
+        maps[:-1, -1], maps[-1] = self._slopes.T @ self._filters[:, ::-1], np.eye(lags)
+        windows = sliding_window_view(self._shifts, lags, axis=1).transpose(1, 2, 0)
+        frames = np.roll(np.linalg.qr(windows)[0], -1, axis=0)  # the last leads back to the start
+        maps -= frames @ (frames.transpose(0, 2, 1) @ maps)
+        while pairs := len(maps) // 2:
+            maps = np.concatenate([maps[1::2] @ maps[: 2 * pairs : 2], maps[2 * pairs :]])
+            sizes = np.sqrt(np.einsum("tij,tij->t", maps, maps))
+            if not sizes.all():
+                return
+            maps, growth = maps / sizes[:, None, None], growth + float(np.log(sizes).sum())
+        values, vectors = np.linalg.eig(maps[0])
+        top = np.abs(values).argmax()
+        self.real, self._window = bool(values[top].imag == 0), vectors[:, top]
+        self.exponent = (growth + float(np.log(abs(values[top])))) / self.steps
 
     def disturbance(self) -> ComplexArray:
         """Return the leading disturbance over ``steps`` steps, with its growth divided out.

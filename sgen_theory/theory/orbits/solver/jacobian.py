@@ -11,12 +11,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import fft
 from scipy.linalg import lapack
 
 from ....core.arrays import ComplexArray, FloatArray
 from .series import Harmonics, NotConverged, pack
 
-_LARGEST_DENSE = 420
+# Modes up to which factorising is quicker than GMRES. On a circle, all modes are coupled.
+_LARGEST_DENSE, _LARGEST_DENSE_CIRCLE = 420, 1_200
+_ENTRIES_IN_CACHE = 40_000
 _SMALLEST_ENTRY = 1e-3
 _ENTRIES_PER_ROW = 24
 _CANDIDATE_ENTRIES = 3_000_000
@@ -72,7 +75,8 @@ class Jacobian:
         return np.eye(1, size := len(self._row_scale), index % size)[0]
 
     def _solve(self, target: FloatArray, transposed: bool) -> FloatArray:
-        if self._count <= _LARGEST_DENSE:
+        circle = len(self._kept.shape) == 2
+        if self._count <= (_LARGEST_DENSE_CIRCLE if circle else _LARGEST_DENSE):
             step = lapack.dgetrs(*self._dense, target, trans=int(transposed))[0]
         else:
             step = self._iterate(target, transposed)
@@ -82,17 +86,24 @@ class Jacobian:
 
     @cached_property
     def _dense(self) -> tuple[Any, Any]:
-        kept = self._kept
-        differences = (kept.modes[:, None] - kept.modes) % kept.shape
-        places = np.ravel_multi_index(tuple(np.moveaxis(differences, -1, 0)), kept.shape)
-        offsets, where = _distinct(places, kept.shape)
-        self._spend(places.size * (3e-8 + 5e-9 * len(self._slopes)))
-        table = kept.read(kept.transform(self._slopes), offsets)
-        loop = np.zeros(places.shape, complex)
-        for slope, transfer in zip(table, self._transfer, strict=True):
-            loop += slope[where] * transfer
-        core = np.diag(self._diagonal) - loop.real - loop.imag[:, kept.mirror]
-        factors, pivots, singular = lapack.dgetrf(np.block([[core, self._columns], [self._rows]]))
+        kept, count = self._kept, self._count
+        matrix = np.empty((len(self._row_scale),) * 2, order="F")
+        matrix[:count, count:], matrix[count:] = self._columns, self._rows
+        spectra = fft.fftn(self._slopes, axes=range(1, self._slopes.ndim), norm="forward")
+        spectra = spectra.reshape(len(spectra), -1)
+        # The columns of k and -k come from the same products.
+        halves = np.flatnonzero(np.arange(count) <= kept.mirror)
+        for part in np.array_split(halves, 1 + count**2 // _ENTRIES_IN_CACHE):
+            offsets = kept.offsets_from(part)
+            loop = np.zeros(offsets.shape, complex)
+            for spectrum, transfer in zip(spectra, self._transfer[:, part, None], strict=True):
+                loop -= spectrum[offsets] * transfer
+            mirrored = loop.take(kept.mirror, axis=1)
+            matrix.T[kept.mirror[part], :count] = mirrored.real + loop.imag
+            matrix.T[part, :count] = loop.real - mirrored.imag
+        matrix[np.diag_indices(count)] += self._diagonal
+        self._spend(count**2 * (5e-9 + 2e-9 * len(spectra) + 2e-11 * count))
+        factors, pivots, singular = lapack.dgetrf(matrix, overwrite_a=True)
         if singular:
             raise NotConverged("the equations are singular")
         return factors, pivots
@@ -162,10 +173,3 @@ def _largest(sizes: FloatArray, most: int) -> Any:
     """Mark the sizes that are not negligible, but no more than ``most``."""
     ranked = np.sort(sizes[sizes > _SMALLEST_ENTRY])[::-1]
     return sizes > (ranked[most] if most < len(ranked) else _SMALLEST_ENTRY)
-
-
-def _distinct(places: Any, shape: tuple[int, ...]) -> tuple[Any, Any]:
-    """Return the grid positions that occur, and for each place its index among them."""
-    occurs = np.zeros(int(np.prod(shape)), bool)
-    occurs[places] = True
-    return np.argwhere(occurs.reshape(shape)), (np.cumsum(occurs) - 1)[places]

@@ -220,8 +220,8 @@ def near_ratios(wave: FourierSeries, angle: int, width: float) -> list[Fraction]
     reach = int(np.abs(wave.harmonics.modes[:, 1 + angle]).max())
     denominators = np.arange(2, min(max(2 * reach, 8), LONGEST_CYCLE // wave.period) + 1)
     numerators = np.round(turns * denominators).astype(int)
-    # A tongue narrows quickly as its period grows.
-    near = np.abs(turns - numerators / denominators) < np.minimum(width, 0.35 / denominators**2)
+    # Tongues narrow with their period. Within 1/(2 q^2) lie only a frequency's convergents.
+    near = np.abs(turns - numerators / denominators) < np.minimum(width, 0.5 / denominators**2)
     near &= np.gcd(numerators, denominators) == 1
     return list(map(Fraction, numerators[near].tolist(), denominators[near].tolist()))[:4]
 

@@ -64,6 +64,13 @@ class Harmonics(Record):
         inside = (2 * np.abs(modes[..., 1:]) < self.shape[1:]).all(axis=-1)
         return np.where(inside, self._index[tuple(np.moveaxis(modes % self.shape, -1, 0))], -1)
 
+    def offsets_from(self, rows: IntArray) -> IntArray:
+        """Return where each mode less each of some rows sits in the flattened transform."""
+        axes = [place for place, size in zip(self.places, self.shape, strict=True) if size > 1]
+        grid = np.arange(math.prod(self.shape)).reshape(self.shape).squeeze()
+        found = grid[tuple(place - place[rows, None] for place in axes)]  # negative ones wrap round
+        return np.broadcast_to(found, (len(rows), len(self.modes)))
+
     @cached_property
     def mirror(self) -> IntArray:
         """The row of -k, for each k."""
