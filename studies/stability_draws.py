@@ -161,7 +161,9 @@ class Reference:
 def tongue_trials(reference, diagram):
     """Yield, at each edge of a supercritical tongue, whether a loop that is led out of it locks.
 
-    It starts 20% of the width inside, and moves to 2% inside and to 2% outside.
+    It starts 20% of the width inside, and moves to 2% inside and to 2% outside. The place is the
+    first, from the tip, at which the tongue is 0.01 wide. But an edge may turn back at a cusp, and
+    then has its cycles on the side away from the other edge, so it is tried well before that.
     """
     edges = [curve for curve in diagram.curves if curve.kind == "tongue"]
     hopf = [curve for curve in diagram.curves if curve.kind == "hopf"]
@@ -177,9 +179,12 @@ def tongue_trials(reference, diagram):
         for edge, other in ((first, second), (second, first)):
             shares = np.linspace(0, 1, 50)[:, None, None]
             across = (other.points[:-1] + shares * np.diff(other.points, axis=0)).reshape(-1, 2)
-            for place in edge.points:  # the first, from the tip, at which the tongue is 0.01 wide
+            reach = np.hypot(*(edge.points - tip).T)
+            back = np.flatnonzero((np.diff(reach) < 0) & (reach[1:] > 1e-3))
+            last = 0.8 * reach[back[0]] if len(back) else np.inf
+            for place, distance in zip(edge.points, reach, strict=True):
                 way = across[np.hypot(*(across - place).T).argmin()] - place
-                if np.hypot(*(place - tip)) < 0.4 and np.hypot(*way) > 0.01:
+                if distance < 0.4 and (np.hypot(*way) > 0.01 or distance > last):
                     trials = [(place + share * way).tolist() for share in (0.2, 0.02, -0.02)]
                     period, level = edge.rotation.denominator, edge.values[0]
                     found = list(reference.locks(trials, float(level), period))

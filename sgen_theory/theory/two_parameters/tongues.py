@@ -22,6 +22,8 @@ from .tracing import STEP, one_way
 # The pull on the phase, per step, from which Newton's method can find it.
 _FIRM = 1e-5
 _PHASES = 24
+# A central difference over this share of a unit errs as much by rounding as by its length.
+_DIFFERENCE = 1e-5
 # The least and the largest amplitude, in the unit in which the nonlinearity is felt.
 _LEAST, _LARGEST = 1e-3, 1e3
 _AMPLITUDE, _PHASE = -4, -3
@@ -64,40 +66,54 @@ class Tongue:
         basis = np.column_stack([self._rest, np.cos(angles), -amplitude * np.sin(angles)])
         return self.tip[0] + basis[:, :-1] @ unknowns[:_PHASE], basis
 
-    def _map(self, cycle: FloatArray, values: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Return g - x at each time, and its derivatives by the cycle and the parameters."""
-        filtered = self._folded.T @ cycle[self._before]
-        g, first, second = self.plane.walk(filtered, values[:, None], *self.plane.local.names)
-        matrix = -np.eye(self.period)
-        matrix[np.arange(self.period), self._before] += self._folded @ first[:-1]
-        if not np.isfinite(matrix).all():
+    def _maps(self, cycles: FloatArray, values: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return g - x at each time and its Jacobian, for rows of cycles and of parameters.
+
+        A walk costs the same for a few more columns, so derivatives are differences within one.
+        """
+        count, times = len(cycles), np.arange(self.period)
+        filtered = np.hstack(self._folded.T @ cycles[:, self._before])
+        g, slopes = self.plane.walk(filtered, np.repeat(values.T, self.period, axis=1), None)
+        if not (np.isfinite(g).all() and np.isfinite(slopes).all()):
             raise Lost("the model is not finite there")
-        return g[0] - cycle, np.column_stack([matrix, first[-1], second[-1]])
+        by_lag = (self._folded @ slopes).reshape(self.period, count, -1).swapaxes(0, 1)
+        matrices = np.tile(-np.eye(self.period), (count, 1, 1))
+        matrices[:, times, self._before] += by_lag
+        return g.reshape(count, -1) - cycles, matrices
+
+    def _linearised(self, unknowns: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+        """Return g - x, its derivatives, and the Jacobian with its rate in each parameter."""
+        (cycle, basis), steps = self._cycle(unknowns), _DIFFERENCE * self.plane.size
+        values = unknowns[-2:] + np.vstack([np.zeros(2), np.diag(steps), -np.diag(steps)])
+        residuals, matrices = self._maps(np.tile(cycle, (len(values), 1)), values)
+        by_values = (residuals[1:3] - residuals[3:]).T / (2 * steps)
+        rates = (matrices[1:3] - matrices[3:]) / (2 * steps[:, None, None])
+        whole = np.hstack([matrices[0] @ basis, by_values])
+        return residuals[0], whole, np.concatenate([matrices[:1], rates])
 
     def _holding(self, *held: int) -> Any:
         """Return the equations of a cycle, with some unknowns kept where they start."""
 
         def equations(unknowns: FloatArray) -> Any:
-            cycle, basis = self._cycle(unknowns)
-            residual, matrix = self._map(cycle, unknowns[-2:])
-            matrix = np.hstack([matrix[:, :-2] @ basis, matrix[:, -2:]])
+            residual, matrix, _ = self._linearised(unknowns)
             rows = np.eye(len(unknowns))[list(held)]
-            return np.r_[residual, np.zeros(len(held))], np.vstack([matrix, rows])
+            return np.append(residual, np.zeros(len(held))), np.vstack([matrix, rows])
 
         return equations
 
     def _fold(self, unknowns: FloatArray) -> Any:
         """The equations of a cycle whose Jacobian's least singular value is zero."""
-        (cycle, basis), values = self._cycle(unknowns), unknowns[-2:]
-        residual, matrix = self._map(cycle, values)
-        left, sizes, right = np.linalg.svd(matrix[:, :-2])
-        step = 1e-5 * self.unit
-        ahead, behind = (self._map(cycle + way * step * right[-1], values)[1] for way in (1, -1))
-        matrix = np.vstack([matrix, left[:, -1] @ (ahead - behind) / (2 * step)])
-        return np.r_[residual, sizes[-1]], np.hstack([matrix[:, :-2] @ basis, matrix[:, -2:]])
+        (cycle, basis), step = self._cycle(unknowns), _DIFFERENCE * self.unit
+        residual, matrix, jacobians = self._linearised(unknowns)
+        left, sizes, right = np.linalg.svd(jacobians[0])
+        beside = cycle + np.outer([step, -step], right[-1])
+        ahead, behind = self._maps(beside, np.tile(unknowns[-2:], (2, 1)))[1]
+        by_cycle = left[:, -1] @ (ahead - behind) @ basis / (2 * step)
+        row = np.append(by_cycle, jacobians[1:] @ right[-1] @ left[:, -1])
+        return np.append(residual, sizes[-1]), np.vstack([matrix, row])
 
     def _jacobian(self, unknowns: FloatArray) -> FloatArray:
-        return self._map(self._cycle(unknowns)[0], unknowns[-2:])[1][:, :-2]
+        return np.asarray(self._maps(self._cycle(unknowns)[0][None], unknowns[None, -2:])[1][0])
 
     def edges(self) -> list[Edge]:
         """Return both edges, or one line if the tongue stays too narrow. May raise ``Lost``."""

@@ -46,7 +46,7 @@ class Floquet:
         self.real = True
         if lags > len(self._shifts):
             with np.errstate(all="ignore"):
-                self._arnoldi(window / np.linalg.norm(window))
+                self._search(window / np.linalg.norm(window))
             self.error += (2 * miss + 1e-10) / self.steps
 
     @property
@@ -72,17 +72,21 @@ class Floquet:
             window = window / (norm or 1)
         return self._across(0, window), np.array(growth)
 
-    def _arnoldi(self, window: FloatArray) -> None:
+    def _search(self, window: FloatArray) -> None:
+        """Cut the sweep into pieces over which a window changes little, and find the exponent."""
         while True:
             first, growth = self._advance(window)
             largest = np.abs(np.nan_to_num(growth, nan=99, posinf=99, neginf=-99)).mean()
             if largest < _LARGEST_CHANGE or len(growth) * min(self._lags, 4) >= self.steps:
                 break
             if self._lags <= _FEW_LAGS and self._keeps_moving():
-                return self._multiply()
+                self._multiply()
+                return
             self._split(math.ceil(len(growth) * (1 + largest / 4)))
-        if not first.any():
-            return
+        if first.any():
+            self._arnoldi(first)
+
+    def _arnoldi(self, first: FloatArray) -> None:
         basis, scale = [first / np.linalg.norm(first)], math.nan
         matrix = np.zeros((_KRYLOV_SIZE + 1, _KRYLOV_SIZE))
         for size in range(1, _KRYLOV_SIZE + 1):
