@@ -307,9 +307,10 @@ def _may_touch(here: _View, there: _View, length: float) -> bool:
     if here.outside and (abs(start).sum() > _STEEP or _never_stable(start, end)):
         return False
     inner = [start + here.rates * length / 2, end - there.rates * length / 2]
-    if out_of_reach(start, max(abs(corner - start).sum() for corner in (*inner, end))):
+    centre = (start + end) / 2
+    bulge = max(abs(corner - centre).sum() for corner in inner)
+    if out_of_reach(centre, max(bulge, abs(end - centre).sum())):
         return False
-    bulge = max(abs(corner - (start + end) / 2).sum() for corner in inner)
     sides = [(start, end)]
     if not here.outside and bulge > _ROUNDING * abs(end - start).sum():
         sides += pairwise([start, *inner, end])

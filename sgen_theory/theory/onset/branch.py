@@ -119,9 +119,10 @@ class Branch:
         """Yield the points of the branch with these drives, from one walk."""
         signals = self.body.forward(FLOAT64, self.sums[:, None] * drives)
         backs = self.body.gradient(FLOAT64, signals).T @ self.body.bank.values
+        units = self.body.unit_inputs(signals)
         for k, drive in enumerate(drives):
             # What does not vary with the drive has a single column.
-            inputs = [signal[:, k % signal.shape[1]] for signal in self.body.unit_inputs(signals)]
+            inputs = [signal[:, k % signal.shape[1]] for signal in units]
             level, back = -signals[-1][0, k] / self.leak, backs[k % len(backs)]
             gain = drive / level
             total = gain * back + self.model.shortcut_values
@@ -243,7 +244,8 @@ class Branch:
         start, end, apex = here.slopes, there.slopes, _apex(here, middle, there)
         if not np.isfinite(apex).all():
             return 0.5, []
-        if out_of_reach(start, max(abs(end - start).sum(), abs(apex - start).sum())):
+        centre = (start + end) / 2
+        if out_of_reach(centre, max(abs(end - centre).sum(), abs(apex - centre).sum())):
             return None, []
         if found := crossings(start, end - start, 1):
             return min(1.0, 1 / max(c.rate for c in found)), found

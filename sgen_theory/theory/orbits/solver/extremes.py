@@ -8,6 +8,7 @@ import numpy as np
 from .series import FourierSeries
 
 _STARTS = 12
+_SETTLED = 1e-8  # a step that turns each mode by less changes the height by rounding only
 
 
 def extremes(wave: FourierSeries) -> tuple[float, float]:
@@ -28,6 +29,9 @@ def extremes(wave: FourierSeries) -> tuple[float, float]:
             for _ in range(6):
                 terms = sign * wave.coefficients * np.exp(1j * (modes @ angles))
                 top = max(top, terms.real.sum())
-                angles[1:] -= np.linalg.lstsq(free.T * terms.real @ free, terms.imag @ free)[0]
+                step = np.linalg.lstsq(free.T * terms.real @ free, terms.imag @ free)[0]
+                if abs(free @ step).max() < _SETTLED:
+                    break
+                angles[1:] -= step
         best.append(sign * float(top))
     return best[0], best[1]

@@ -104,7 +104,8 @@ class FilterBank:
         modes = wave.harmonics.mirror
         steps = np.arange(self._side)
         lag = self._side * steps[:, None] + steps + 1
-        inner, outer = wave.phasors(-lag[0], turns), wave.phasors(-self._side * steps, turns)
+        phasors = wave.phasors(-np.concatenate([lag[0], self._side * steps]), turns)
+        inner, outer = phasors[: self._side], phasors[self._side :]
         sums = np.empty((moments, len(self.filters), len(modes)), inner.dtype)
         for order in range(moments):
             for table, out in zip(self._table, sums[order], strict=True):

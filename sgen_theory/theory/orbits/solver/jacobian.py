@@ -59,7 +59,7 @@ class Jacobian:
 
     def solve(self, change: FloatArray) -> FloatArray:
         """Return the step that changes the equations so; a short ``change`` keeps the border."""
-        target = np.pad(change, (0, len(self._row_scale) - len(change)))
+        target = np.append(change, np.zeros(len(self._row_scale) - len(change)))
         return self._column_scale * self._solve(self._row_scale * target, transposed=False)
 
     def response(self, row: int) -> FloatArray:

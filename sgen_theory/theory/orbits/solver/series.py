@@ -62,7 +62,7 @@ class Harmonics(Record):
     def find(self, modes: IntArray) -> IntArray:
         """Return the row of each mode, or -1 where it is not kept."""
         inside = (2 * np.abs(modes[..., 1:]) < self.shape[1:]).all(axis=-1)
-        return np.where(inside, self._index[tuple(np.moveaxis(modes % self.shape, -1, 0))], -1)
+        return np.where(inside, self._index[tuple((modes % self.shape).T)], -1)
 
     def offsets_from(self, rows: IntArray) -> IntArray:
         """Return where each mode less each of some rows sits in the flattened transform."""
@@ -102,7 +102,7 @@ class Harmonics(Record):
         """Return a half spectrum's coefficients at any modes."""
         flipped = modes[..., -1] % self.shape[-1] > self.shape[-1] // 2
         places = np.where(flipped[..., None], -modes, modes) % self.shape
-        found = spectrum[(..., *np.moveaxis(places, -1, 0))]
+        found = spectrum[(..., *places.T)]
         return np.where(flipped, found.conj(), found)
 
     def modes_where(self, chosen: Any) -> IntArray:
