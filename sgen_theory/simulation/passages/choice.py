@@ -13,6 +13,7 @@ from ...model.precedence import by_onset
 from ...model.structure import is_odd
 from ..attractors import observed_levels
 from .ends import Diverges, End, settle
+from .events import Event
 from .updates import Sequential, Update
 
 MOST_WAVES = 6
@@ -65,6 +66,13 @@ class Attractors:
             if not any(one.matches(other) for one in same for other in kept):
                 kept.append(end)
         return kept[2:]
+
+    def stopovers(self, event: Event) -> list[End]:
+        """Return the other attractors at which a path may wait. One beyond an edge has passed."""
+        others = self.others(event.ignores_sign)
+        if event.is_edge:
+            return [end for end in others if event.coordinate.margin(end.states, 1).max() < 0]
+        return others
 
     def _own(self) -> End:
         """Return the attractor of the model's history, or else the earliest."""

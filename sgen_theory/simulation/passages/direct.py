@@ -11,8 +11,11 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import FloatArray
+from ...core.errors import SgenError
 from .basins import ELSEWHERE
+from .choice import Attractors
 from .effort import Effort, Estimate
+from .ends import End
 from .walk import Course, Walker
 
 TASK_SECONDS = 0.1
@@ -22,14 +25,16 @@ MOST_VALUES = 2**24
 TRANSIENT = 6
 FEWEST_LATE_PASSAGES = 5
 _MOST_TRACED = 256
+# A stay is long if it lasts this many times the mean. So many of them must have been seen.
+LONG_STAY, FEWEST_STAYS = 10, 8
 
 
 class Trials:
     """A group of trials. ``times`` is infinite for those that are still on their way."""
 
-    def __init__(self, course: Course, count: int, effort: Effort) -> None:
+    def __init__(self, course: Course, count: int, effort: Effort, at: End | None = None) -> None:
         self.course, self.effort = course, effort
-        self.states = Walker(course, effort.root.spawn(1)[0]).starts(count)
+        self.states = Walker(course, effort.root.spawn(1)[0]).starts(count, at)
         self.times, self.elapsed = np.full(count, math.inf), 0
         self.step_seconds = course.step_seconds
 
@@ -115,6 +120,29 @@ def direct(
         if count < FEWEST_TRIALS:
             return found
         effort.expect(count * each)
+
+
+def unseen_stays(course: Course, effort: Effort, found: Estimate, ends: Attractors) -> list[End]:
+    """Return the attractors that would hold a path long, unless the trials saw enough of that.
+
+    A visit that is rarer than the trials shows neither in their mean nor in their scatter. Yet if
+    it lasts long enough, it may make up most of the true mean.
+    """
+    if found.steps is None or found.times is None:
+        return []
+    long, seconds, holding = LONG_STAY * found.steps, max(effort.left, effort.spent / 2), []
+    for end in ends.stopovers(course.event):
+        trials = Trials(course, FEWEST_TRIALS, effort, end)
+        try:
+            trials.advance(math.ceil(long * FEWEST_STAYS / FEWEST_TRIALS), seconds, FEWEST_STAYS)
+        except SgenError:  # paths blow up from there, and do not stay
+            continue
+        if np.minimum(trials.times, trials.elapsed).sum() >= long * trials.passed:
+            holding.append(end)
+    # One exponential wait in a thousand is as long as this by itself.
+    stays = (found.times > LONG_STAY * np.median(found.times)) & np.isfinite(found.times)
+    seen = stays.sum() >= FEWEST_STAYS + 0.002 * len(stays)
+    return [] if seen and len(holding) == 1 else holding
 
 
 def _strayed(course: Course, states: FloatArray) -> bool:

@@ -1,21 +1,13 @@
 """Splitting to a level or to infinity, when other attractors may hold a path up on its way."""
 
-import math
-
-import numpy as np
-
 from ...core.errors import SgenError
 from .choice import Attractors
 from .coordinates import Level
 from .effort import Effort
-from .ends import End
 from .levels import to_infinity, towards
-from .routes import START, TARGET, Routes
+from .routes import RARE, TARGET, Routes
 from .splitting import Plan, plan_splitting
 from .walk import DIVERGES, Course, Stopover, TooFar, Unsplittable
-
-# What changes the mean, or befalls a path, less often than this is left out.
-RARE = 0.02
 
 
 class LevelRoutes(Routes):
@@ -36,10 +28,6 @@ class LevelRoutes(Routes):
                     continue
                 if steps < self.steps / RARE:
                     raise SgenError(DIVERGES)
-
-    def _others(self, course: Course, attractors: Attractors) -> list[End]:
-        margin = course.event.coordinate.margin
-        return [end for end in attractors.others(False) if margin(end.states, 1).max() < 0]
 
     def _course(self, main: Course, event: str, here: int, there: int) -> Course:
         if there == TARGET:
@@ -65,7 +53,4 @@ class LevelRoutes(Routes):
 
         They do if those are too rare to matter, or if no time is spent at the other attractors.
         """
-        hurried = self.times.copy()
-        hurried[START + 1 :, TARGET] = np.finfo(float).eps
-        brief = math.isclose(self._mean(hurried), self.steps, rel_tol=RARE)
-        return detour.steps > self.steps / RARE or (detour.share > 0.9 and brief)
+        return detour.steps > self.steps / RARE or (detour.share > 0.9 and not self.stays_matter)

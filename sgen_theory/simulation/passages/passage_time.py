@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import field
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...core.arrays import FloatArray, Seed, one_of, real_number, seed_sequence, whole_number
 from ...core.errors import SgenError, brief
@@ -13,8 +13,9 @@ from ..engine.workers import Workers, is_client, progress_bar, worker_count
 from .basins import Basins
 from .choice import Attractors
 from .confinement import confining_interval
-from .direct import FEWEST_TRIALS, Trials, direct, trials_for
+from .direct import FEWEST_TRIALS, Trials, direct, trials_for, unseen_stays
 from .effort import Effort, Estimate
+from .ends import End
 from .escapes import MOST_ESCAPES, draw_escapes
 from .events import define_event
 from .level_routes import LevelRoutes
@@ -35,12 +36,13 @@ class MeasuredPassage(Plottable):
     """A mean first passage time in ``steps``, with one standard ``error``.
 
     ``steps`` is infinite where escape is impossible, and ``None`` where too few passages were seen
-    for an estimate; ``at_least`` is a 95% lower bound in every case. ``censored`` is the share of
-    trials that were stopped before they passed. ``method`` is ``"direct"``, ``"splitting"`` or
-    ``"confinement"``, and ``trials`` counts its trials or replicas. ``definition`` says what was
-    measured, and ``note`` anything else that qualifies the number. ``times`` holds the direct
-    trials' times, infinite where censored. ``escapes``, if asked for, has a row for each of some
-    passages: the series up to the event, in the data's units.
+    for an estimate, or where rare stays at another attractor could not be weighed; ``at_least`` is
+    a 95% lower bound in every case. ``censored`` is the share of trials that were stopped before
+    they passed. ``method`` is ``"direct"``, ``"splitting"`` or ``"confinement"``, and ``trials``
+    counts its trials or replicas. ``definition`` says what was measured, and ``note`` anything else
+    that qualifies the number. ``times`` holds the direct trials' times, infinite where censored.
+    ``escapes``, if asked for, has a row for each of some passages: the series up to the event, in
+    the data's units.
     """
 
     steps: float | None
@@ -88,15 +90,33 @@ def simulate_passage_time(
     by default the attractor of the model's history. ``target="infinity"`` is blowing up, which is
     also the default if there is no second attractor. ``escapes`` asks for so many sample passages.
 
-    The work goes on until the standard error is ``rtol`` of the mean. ``method`` is ``"direct"``,
-    ``"splitting"``, or whichever is cheaper. ``max_steps`` caps each direct trial. ``budget`` caps
-    the work, in nominal CPU seconds that are counted from the steps taken: a seed thus fixes the
-    result for any ``workers`` or Dask ``client``. ``update="parallel"`` is eq. 34.
+    The work goes on until the standard error is ``rtol`` of the mean. The mean includes the time
+    spent at other attractors on the way, however rare a visit is.
 
-    >>> import sgen_theory as sg
-    >>> found = simulate_passage_time(sg.perceptron([2]), sg.Gaussian(0.3), "separatrix", seed=0)
-    >>> found.definition, abs(found.steps - 155.09) < 3 * found.error
-    ('x <= 0', True)
+    Args:
+        model: The network or map.
+        noise: The noise that is added at every step, on the network's scale.
+        event: ``"switch"``, ``"separatrix"`` or ``"basin"``.
+        start: A history that leads to the first attractor.
+        target: A history that leads to the second one, or ``"infinity"``.
+        rtol: The standard error that is aimed at, as a share of the mean.
+        seed: Fixes the result, for any ``workers`` or ``client``.
+        level: The value to pass, in place of a target.
+        escapes: How many sample passages to keep.
+        method: ``"direct"``, ``"splitting"``, or ``"auto"`` for the cheaper one that holds.
+        max_steps: The cap on each direct trial.
+        budget: The cap on the work, in nominal CPU seconds that are counted from the steps taken.
+        update: ``"sequential"``, or ``"parallel"`` for eq. 34.
+        workers: The number of threads; by default, one for each core.
+        client: A Dask client to do the work instead.
+        progress: Whether to show a progress bar; by default, only to an interactive user.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> model, noise = sg.perceptron([2]), sg.Gaussian(0.3)
+        >>> found = simulate_passage_time(model, noise, "separatrix", seed=0)
+        >>> found.definition, abs(found.steps - 155.09) < 3 * found.error
+        ('x <= 0', True)
     """
     model, noise = checked_model(model), checked_noise(noise)
     whole_number(model.lags, "the number of lags of a simulated passage", maximum=MAX_PASSAGE_LAGS)
@@ -133,11 +153,18 @@ def simulate_passage_time(
     else:
         with progress_bar(100, progress, "passage time", "%") as bar:
             effort = Effort(budget, root, workers, bar)
-            found, used, notes = _measure(course, kind, ends, effort, rtol, cap, method)
+            found, used, holding, said = _measure(course, kind, ends, effort, rtol, cap, method)
             if escapes:
                 drawn = draw_escapes(course, escapes, effort)
             bar.update(100 - bar.n)
-        notes += _caveats(found, rtol, cap)
+        notes = [*said, *_caveats(found, rtol, cap)]
+        if holding and found.steps is not None:
+            places = " or ".join(end.describe(rule) for end in holding)
+            notes.append(
+                f"passages took {found.steps:.3g} +- {found.error:.2g} steps, but a rare and long "
+                f"stay at {places} may make the mean much longer"
+            )
+            found = found._replace(steps=None, error=None)
     edge = "infinity" if level is None else f"the level {level:.12g}"
     return MeasuredPassage(
         **found._asdict(),
@@ -179,6 +206,15 @@ def _obstacle(course: Course) -> str | None:
     return None
 
 
+class _Measured(NamedTuple):
+    """An estimate, its method, and the attractors whose stays it may lack."""
+
+    found: Estimate
+    method: str
+    holding: list[End]
+    notes: tuple[str, ...] = ()
+
+
 def _measure(
     course: Course,
     event: str,
@@ -187,13 +223,20 @@ def _measure(
     rtol: float,
     cap: float,
     method: str,
-) -> tuple[Estimate, str, list[str]]:
-    """Return the estimate, the method that gave it, and what is to be said of that method."""
+) -> _Measured:
+    """Wait for the passages where that is cheap and sees all that matters, and else split them."""
+
+    def wait(seconds: float | None) -> _Measured:
+        found = direct(course, effort, rtol, cap, seconds)
+        return _Measured(found, "direct", unseen_stays(course, effort, found, ends))
+
     trial_seconds = None if method == "splitting" else _probe(course, effort, cap)
     affordable = min(CHEAP_SECONDS, effort.left / 2)
     cheap = trial_seconds is not None and trial_seconds * trials_for(rtol) <= affordable
-    if method == "direct" or cap < math.inf or cheap:
-        return direct(course, effort, rtol, cap, trial_seconds), "direct", []
+    must_wait = method == "direct" or cap < math.inf
+    waited = wait(trial_seconds) if must_wait or cheap else None
+    if waited and not waited.holding:
+        return waited
     try:
         routes = (LevelRoutes if course.event.is_edge else Routes)(course, event, ends, effort)
         trial_seconds = trial_seconds or routes.steps * course.step_seconds
@@ -201,16 +244,21 @@ def _measure(
         worthwhile = min(max(2 * routes.seconds(rtol), CHEAP_SECONDS), effort.left / 2)
         too_dear = routes.seconds(1) > effort.left > 2 * FEWEST_TRIALS * trial_seconds
         if method == "auto" and (trial_seconds * trials_for(rtol) <= worthwhile or too_dear):
-            return direct(course, effort, rtol, cap, trial_seconds), "direct", []
-        return routes.measure(effort, rtol), "splitting", [routes.description]
+            waited = waited or wait(trial_seconds)
+        if waited and not routes.stays_matter:
+            return waited._replace(holding=routes.unweighed)
+        if waited and (must_wait or not waited.holding):
+            return waited
+        found = routes.measure(effort, rtol)
+        return _Measured(found, "splitting", routes.unweighed, (routes.description,))
     except Unsplittable as reason:
         if method == "splitting":
             raise SgenError(f'splitting fails here: {reason}; try method="auto"') from None
         if trial_seconds is None or trial_seconds > effort.left:
             effort.budget = min(effort.budget, effort.spent + 10 * LAST_RESORT_SECONDS)
             trial_seconds = None
-        found = direct(course, effort, rtol, cap, trial_seconds)
-        return found, "direct", [f"splitting was not used: {reason}"]
+        waited = waited or wait(trial_seconds)
+        return waited._replace(notes=(f"splitting was not used: {reason}",))
 
 
 def _probe(course: Course, effort: Effort, cap: float) -> float | None:

@@ -16,26 +16,31 @@ from .choice import Attractors
 from .coordinates import Modes
 from .direct import lower_limit
 from .effort import Effort, Estimate
-from .ends import End
 from .events import define_event
 from .splitting import Plan, plan_splitting, split, splitting_seconds
-from .walk import Course, Stopover, TooFar, Unsplittable
+from .walk import Course, OutOfReach, Stopover, TooFar, Unsplittable
 
 MOST_OTHERS = 6
-# Hops from the start that are this much rarer than the passage are not followed.
+# Hops from the start that are this much rarer than the passage are not followed, unless the stay
+# that they lead to is long.
 NEGLIGIBLE = 1e4
+# What changes the mean, or befalls a path, less often than this is left out.
+RARE = 0.02
 # A hop on which the mean depends less than this share of rtol keeps its pilot's rough time.
 SLIGHT = 0.05
 TARGET, START = 0, 1
 
 
 class Routes:
-    """The plans of all hops that matter, keyed by (from, to), after their pilot runs."""
+    """The plans of all hops that matter, keyed by (from, to), after their pilot runs.
+
+    ``unweighed`` lists the attractors for which both the way in and the way out are out of reach.
+    """
 
     def __init__(self, course: Course, event: str, attractors: Attractors, effort: Effort) -> None:
         # The main hop comes first: if the budget fails it, no other attractor need be sought.
         main = self._pilot(course, effort, math.inf)
-        others = self._others(course, attractors)
+        others = attractors.stopovers(course.event)
         if isinstance(main, Unsplittable) and not others:
             raise main
         if len(others) > MOST_OTHERS:
@@ -44,19 +49,29 @@ class Routes:
         self.ends = [course.basins.ends[-1], course.basins.start, *others]
         self.copies = np.ones((len(self.ends), len(self.ends)))
         self.plans: dict[tuple[int, int], Plan] = {}
-        reached, horizon = [START], math.inf
+        reached, unweighed, horizon = [START], set[int](), math.inf
         if not isinstance(main, Unsplittable):
             self.plans[START, TARGET], horizon = main, NEGLIGIBLE * main.steps
+        bounded = np.isfinite(course.noise.support).all()
         for here in reached:
             for there in range(len(self.ends)):
                 if there == here or (here, there) == (START, TARGET):
                     continue
                 hop = self._course(course, event, here, there)
                 plan = self._pilot(hop, effort, horizon if here == START else math.inf)
+                if isinstance(plan, OutOfReach) and there not in (*reached, TARGET):
+                    # Visits that come once in E steps and last S add a share S/E to the mean.
+                    needed = self._stay(course, event, there, effort, RARE * plan.steps) / RARE
+                    if needed > plan.steps > horizon and here == START:
+                        plan = self._pilot(hop, effort, needed)
+                    # Under bounded noise, a climb that never ends is one that nears its limit.
+                    if isinstance(plan, OutOfReach) and needed > plan.steps and not bounded:
+                        unweighed.add(there)
                 if not isinstance(plan, Unsplittable):
                     self.plans[here, there] = plan
                     if there not in (*reached, TARGET):
                         reached.append(there)
+        self.unweighed = [self.ends[end] for end in sorted(unweighed - set(reached))]
         self.times = np.full_like(self.copies, math.inf)
         for key, plan in self.plans.items():
             self.times[key] = plan.steps
@@ -68,7 +83,18 @@ class Routes:
     def description(self) -> str:
         names = " and ".join(sorted({plan.name for plan in self.plans.values()}))
         hops = f", over {len(self.plans)} hops among {len(self.ends)} attractors"
-        return f"by {names}" + (hops if len(self.plans) > 1 else "")
+        text = f"by {names}" + (hops if len(self.plans) > 1 else "")
+        usual, visits = self.times[START, TARGET], self.times[START, START:].min()
+        if usual < RARE * visits and self.stays_matter:
+            text += f"; most passages take about {usual:.1e} steps, and rare stays add the rest"
+        return text
+
+    @property
+    def stays_matter(self) -> bool:
+        """Whether the time at other attractors is a noticeable part of the mean."""
+        hurried = self.times.copy()
+        hurried[START + 1 :, TARGET] = np.finfo(float).eps
+        return not math.isclose(self._mean(hurried), self.steps, rel_tol=RARE)
 
     def seconds(self, rtol: float) -> float:
         """Return about what an estimate to this relative error costs."""
@@ -86,7 +112,7 @@ class Routes:
             allowance = effort.left * costs.pop(key) / remaining
             times[key], errors[key], count = split(self.plans[key], effort, tolerance, allowance)
             replicas += count
-        steps = self._mean(times)
+        self.times, self.steps = times, (steps := self._mean(times))
         error = steps * math.hypot(*(s * errors[k] for k, s in self._sensitivities(times).items()))
         return Estimate(steps, error, lower_limit(steps, error), replicas)
 
@@ -103,8 +129,20 @@ class Routes:
                 raise
             return reason
 
-    def _others(self, course: Course, attractors: Attractors) -> list[End]:
-        return attractors.others(course.event.ignores_sign)
+    def _stay(self, main: Course, event: str, here: int, effort: Effort, short: float) -> float:
+        """Return at most about how long an attractor holds a path; any ``short`` time will do."""
+        stay = math.inf
+        for there in (START, TARGET):
+            try:
+                hop = self._course(main, event, here, there)
+                stay = min(stay, plan_splitting(hop, effort, stay).steps)
+            except Stopover as detour:
+                stay = min(stay, detour.steps or math.inf)
+            except Unsplittable:
+                continue
+            if stay <= short:
+                break
+        return stay
 
     def _course(self, main: Course, event: str, here: int, there: int) -> Course:
         try:

@@ -11,6 +11,7 @@ from ...core.errors import SgenError
 from ...model.noise import Noise
 from ..engine.kernels import draws, lanes
 from .basins import ELSEWHERE, TARGET, Surroundings
+from .ends import End
 from .events import Event
 from .step_tests import draw, first_crossings
 from .updates import Fill
@@ -33,6 +34,14 @@ class Unsplittable(Exception):
 
 class TooFar(Unsplittable):
     """The pilot gave up on its way to the target."""
+
+
+class OutOfReach(TooFar):
+    """The pilot was still getting nearer, but the passage takes more than ``steps``."""
+
+    def __init__(self, levels: int, steps: float) -> None:
+        super().__init__(f"{levels} levels, worth some {steps:.0e} steps, fall short of the target")
+        self.steps = steps
 
 
 class Stopover(Unsplittable):
@@ -67,9 +76,9 @@ class Walker:
         self.course, self.update, self.rng = course, course.basins.update, generator(seed)
         self.seconds, self.allowance, self.horizon = 0.0, allowance, horizon
 
-    def starts(self, count: int) -> FloatArray:
-        """Return noise-free states of the start, at random phases."""
-        states = self.course.basins.start.states
+    def starts(self, count: int, at: End | None = None) -> FloatArray:
+        """Return noise-free states of the start, or of another attractor, at random phases."""
+        states = (at or self.course.basins.start).states
         return states[self.rng.integers(len(states), size=count)]
 
     def walk(self, states: FloatArray, steps: int) -> NDArray[np.int64]:
@@ -119,9 +128,7 @@ class Walker:
     def require_within_reach(self, levels: int, most: int, steps: float) -> None:
         """End a pilot that has used up its levels, or whose time so far is past the horizon."""
         if levels > most or steps > self.horizon:
-            raise TooFar(
-                f"{levels} levels, worth about {steps:.0e} steps, fall short of the target"
-            )
+            raise OutOfReach(levels, steps)
 
     @cached_property
     def _generators(self) -> NDArray[np.int64]:

@@ -150,3 +150,25 @@ def test_a_level_is_named_in_full():
     model = sg.delay_map("x1/2 + 500000")
     found = sg.simulate_passage_time(model, sg.Gaussian(1), level=1000002.5, seed=0, rtol=0.3)
     assert found.definition == "x > 1000002.5"
+
+
+def test_a_rare_but_long_stay_at_another_attractor_is_counted():
+    # One path in 100,000 or so falls into the other well first, and those make up half of the mean.
+    model, noise = sg.perceptron([2]), sg.Gaussian(0.14)
+    exact = one_lag(lambda x: np.tanh(2 * x), 0.14, 0.957504, -3, 1.35, "low")
+    found = measure(model, noise, 1.35, rtol=0.15)
+    agrees(found, exact)
+    assert "rare stays" in found.note
+    waited = measure(model, noise, 1.35, method="direct")
+    assert waited.steps is None and "-0.9575" in waited.note
+    assert waited.at_least < waited.times.mean() < 0.7 * exact
+
+
+def test_a_stay_that_is_out_of_reach_leaves_a_lower_bound():
+    found = measure(sg.perceptron([2]), sg.Gaussian(0.02), 1.0)
+    assert found.steps is None and found.at_least > 20 and "long stay" in found.note
+
+
+def test_a_well_that_bounded_noise_cannot_reach_holds_no_path():
+    model, noise = sg.perceptron([2]), sg.Uniform(0.1)
+    agrees(measure(model, noise, 1.05), float(sg.passage_time(model, noise, level=1.05).steps))
