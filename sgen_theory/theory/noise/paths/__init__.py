@@ -26,6 +26,7 @@ from .kicks import STRONGEST_TILT, MixtureKicks, kicks_for
 from .linear import linear_tube
 from .search import NEGLIGIBLE, Search, stacked
 from .separatrix import entries_per_switch, growth_rate
+from .stepping import coasted
 
 MOST_LAGS = 500
 # Below this barrier a passage is no rare event, and need not follow any path.
@@ -292,16 +293,25 @@ def _most_probable(search: Search, route: Route, end: Event) -> FloatArray:
         path[-end.span :].mean(), end.level, rel_tol=1e-4, abs_tol=1e-3 * search.law.std
     )
     if not on_it:
-        paths = search.paths(1.002 * route.kicks[:, None], 24 * search.memory)
-        last = int(end.times(paths, lags)[0]) or len(paths)
-        if end.target is not None and end.target.period:
-            gap = search.start.distances(end.target.states.T).min()
-            near = end.target.distances(sliding_window_view(paths[1:, 0], lags).T) < 0.02 * gap
-            last = min(last, int(near.argmax()) + 1) if near.any() else last
-        path = paths[: lags + last, 0]
+        path = _to_the_end(search, route, end)
         path = path[np.isfinite(path)]
     spent = np.cumsum(route.kicks**2)
     return np.asarray(path[max(int(np.argmax(spent > 1e-5 * spent[-1])) - 1, 0) :])
+
+
+def _to_the_end(search: Search, route: Route, end: Event) -> FloatArray:
+    """Return the path that just leaves the basin, until it passes or settles on the target."""
+    lags, paths = search.model.lags, search.paths(1.002 * route.kicks[:, None])
+    for _ in range(12):
+        paths = np.vstack([paths[:-lags], coasted(search.model, paths[-lags:], 2 * search.memory)])
+        with np.errstate(all="ignore"):
+            ended = end.holds(paths, lags)[:, 0]
+        if end.target is not None and end.target.period:
+            gap = search.start.distances(end.target.states.T).min()
+            ended |= end.target.distances(sliding_window_view(paths[1:, 0], lags).T) < 0.02 * gap
+        if ended.any():
+            return paths[: lags + int(ended.argmax()) + 1, 0]
+    return paths[:, 0]
 
 
 def _formula(method: str) -> sympy.Basic:

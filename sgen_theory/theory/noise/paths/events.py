@@ -38,11 +38,17 @@ class Threshold(Event):
     target: Attractor | None = None
 
     def holds(self, paths: FloatArray, lags: int) -> Any:
-        means = paths[lags:]
-        if self.span > 1:
-            sums = paths.cumsum(axis=0)
-            means = (sums[lags:] - sums[lags - self.span : -self.span]) / self.span
+        means = _moving_sums(paths[lags + 1 - self.span :], self.span) / self.span
         return means > self.level if self.sign > 0 else means < self.level
+
+
+def _moving_sums(rows: FloatArray, span: int) -> FloatArray:
+    """Return the sums of ``span`` rows, by doubling: rounding does not pile up along the path."""
+    if span == 1:
+        return rows
+    halves = _moving_sums(rows, span // 2)
+    sums = halves[: -(span // 2)] + halves[span // 2 :]
+    return sums[:-1] + rows[span - 1 :] if span % 2 else sums
 
 
 @dataclass(frozen=True)

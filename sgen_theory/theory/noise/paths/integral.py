@@ -12,8 +12,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp, ndtri, softmax
 
 from ....core.arrays import FloatArray, generator
 from ....core.errors import SgenError
@@ -32,6 +33,12 @@ _PILOT = 192
 # The share of the passages that may still be on their way when the paths end.
 _MOST_LATE = 0.03
 _SHOWN = 20
+# The nodes scatter least if about this share of them pass; a tilt is eased above the second.
+_PASSING, _TOO_MANY = 0.42, 0.55
+# The least cost of an eased tilt. Under less, paths pass when they will, and the delay is lost.
+_WEAKEST_TILT = 4.0
+# What rounding may change the barrier by at worst: a tenth of the error that is aimed at.
+_MOST_ROUNDING = 0.003
 # Steps of further rest for each step by which the noise changes the relaxation time.
 _SETTLING = 8
 
@@ -106,16 +113,50 @@ class _Nodes:
     def __init__(self, search: Search, routes: list[Route]) -> None:
         self.search, self.law, self.rng = search, search.law, generator(0)
         self.kicks = np.pad(_aligned(search, routes), ((_settling(search), 0), (0, 0)))
-        self.tilts = np.where(self.kicks != 0, self.law.tilt(self.kicks), 0)
-        self.cumulants = [self.law.cumulant(tilts) for tilts in self.tilts.T]
+        self.barrier = routes[0].barrier
+        self.tilt_towards(self.kicks)
         # Dearer routes get more than their due, since their prefactors are not yet known.
         shares = softmax([-route.barrier / 3 for route in routes])
         self.counts = np.ceil(32 * shares).astype(int)
+        self.precision: type = np.float64
+
+    def tilt_towards(self, kicks: FloatArray) -> None:
+        self.tilts = np.where(kicks != 0, self.law.tilt(kicks), 0)
+        self.cumulants = [self.law.cumulant(tilts) for tilts in self.tilts.T]
+
+    def ease(self, passing: float) -> None:
+        """Weaken a tilt under which this share of the paths pass, so that fewer than half do.
+
+        Noise that is not faint lowers the barrier, and the routes then push too hard: the few paths
+        that only just pass carry all the weight. The push scatters by 1/sqrt(2B) of itself.
+        """
+        excess = ndtri(min(passing, 0.98)) - ndtri(_PASSING)
+        weakest = math.sqrt(_WEAKEST_TILT / self.barrier)
+        self.tilt_towards(self.kicks * max(1 - excess / math.sqrt(2 * self.barrier), weakest))
 
     def draw(self, steps: int, count: int) -> FloatArray:
         tilts = np.pad(self.tilts, ((0, max(steps - len(self.tilts), 0)), (0, 0)))
         counts = self.counts * math.ceil(count / self.counts.sum())
-        return np.hstack([self.law.draw(self.rng, *p) for p in zip(tilts.T, counts, strict=True)])
+        shares = zip(tilts.T, counts, strict=True)
+        return np.hstack([self.law.draw(self.rng, *share, self.precision) for share in shares])
+
+    def choose_precision(self, paths: FloatArray, times: FloatArray) -> None:
+        """Go on in float32, which is thrice as fast, if its rounding is too faint to matter.
+
+        Rounding acts as further kicks. Their size is measured on some passages, and if they all
+        pushed one way, they would change the barrier by that size times the sum of the tilts.
+        """
+        model, lags = self.search.model, self.search.model.lags
+        passages = [paths[: lags + times[i], i] for i in np.flatnonzero(times)[:8]]
+        windows = np.vstack([sliding_window_view(path[:-1], lags) for path in passages]).T
+        exact, rounded = (
+            driven(model, windows, np.zeros((1, windows.shape[1]), precision))[-2:]
+            for precision in (np.float64, np.float32)
+        )
+        with np.errstate(all="ignore"):
+            change = np.abs(rounded - exact).max() * np.abs(self.tilts).sum(axis=0).max()
+        if change < _MOST_ROUNDING:
+            self.precision = np.float32
 
     def log_weights(self, noise: FloatArray, times: FloatArray, span: range) -> FloatArray:
         """Return -ln of the sum of L over the routes, and the shifts that keep a time in span."""
@@ -123,7 +164,7 @@ class _Nodes:
         first, last = int(times.min()) - span[-1], int(times.max()) - span[0]
         # Shifted routes reach past both ends of the paths, where the noise is its plain self.
         early, late = (
-            self.law.draw(self.rng, np.zeros(max(rows, 0)), len(times))
+            self.law.draw(self.rng, np.zeros(max(rows, 0)), len(times), self.precision)
             for rows in (-first, last + length - len(noise))
         )
         rows = np.hstack([early.T, noise.T, late.T])
@@ -133,32 +174,28 @@ class _Nodes:
         moved = times[:, None] - shifts
         allowed, sums = (moved >= span[0]) & (moved <= span[-1]), []
         for tilts, cumulant, count in zip(self.tilts.T, self.cumulants, self.counts, strict=True):
-            logs = fft.irfft(spectra * fft.rfft(tilts, size).conj(), size)[:, shifts - first]
+            response = fft.rfft(tilts, size).conj().astype(spectra.dtype)
+            logs = fft.irfft(spectra * response, size)[:, shifts - first]
             logs = np.where(allowed, logs, -np.inf)
             top = logs.max(axis=1)
             total = np.exp((logs - top[:, None]).astype(np.float32)).sum(axis=1)
-            sums.append(top + np.log(total) - cumulant + math.log(count / self.counts.sum()))
+            sums.append(top + np.log(total * count / self.counts.sum(), dtype=float) - cumulant)
         return np.asarray(-np.logaddexp.reduce(sums, axis=0))
 
 
-def _span(nodes: _Nodes, event: Event) -> range:
-    """Return the steps at which the routes' passages end, or refuse if they do not end."""
+def _pilot(nodes: _Nodes, event: Event) -> tuple[FloatArray, FloatArray]:
+    """Return a few paths and the steps of their passages, or refuse if they do not end."""
     search, lags = nodes.search, nodes.search.model.lags
     steps = len(nodes.kicks) + (4 * search.memory + 10 if event.target else search.memory)
     paths = search.paths(nodes.draw(steps, _PILOT))
     for _ in range(5):
         times = event.times(paths, lags)
-        passed = times[times > 0]
-        late = search.leave(paths[-lags:, times == 0]).sum()
-        if len(passed) >= 8 and late <= _MOST_LATE * len(passed):
-            early, middle, last = np.quantile(passed, [0.02, 0.5, 0.97])
-            # Paths that pass by themselves, long after the kicks, are no reason to wait.
-            last = min(last, middle + 5 * (np.quantile(passed, 0.75) - middle) + search.memory)
-            first = max(1, int(early - (middle - early) / 2))
-            return range(first, int(last + (last - middle) / 2) + search.start.period + 1)
+        passed, late = np.count_nonzero(times), search.leave(paths[-lags:, times == 0]).sum()
+        if passed >= 8 and late <= _MOST_LATE * passed:
+            return paths, times
         if not late:
             break
-        more = nodes.law.draw(nodes.rng, np.zeros(len(paths) // 2), paths.shape[1])
+        more = nodes.law.draw(nodes.rng, np.zeros(len(paths) // 2), len(times), nodes.precision)
         paths = np.vstack([paths, driven(search.model, paths[-lags:], more)[lags:]])
     raise SgenError(
         "the paths near the most probable one do not get there: they turn back, or wait at "
@@ -166,10 +203,25 @@ def _span(nodes: _Nodes, event: Event) -> range:
     )
 
 
+def _span(search: Search, passed: FloatArray) -> range:
+    """Return the steps at which passages end, from some of them."""
+    early, middle, last = np.quantile(passed, [0.02, 0.5, 0.97])
+    # Paths that pass by themselves, long after the kicks, are no reason to wait.
+    last = min(last, middle + 5 * (np.quantile(passed, 0.75) - middle) + search.memory)
+    first = max(1, int(early - (middle - early) / 2))
+    return range(first, int(last + (last - middle) / 2) + search.start.period + 1)
+
+
 def tube(search: Search, routes: list[Route], event: Event) -> Tube:
     """Integrate over the paths near the routes, on nodes that are the same in every call."""
     nodes, lags = _Nodes(search, routes), search.model.lags
-    span = _span(nodes, event)
+    paths, times = _pilot(nodes, event)
+    nodes.choose_precision(paths, times)
+    passing = float(np.mean(times > 0))
+    if event.target and passing > _TOO_MANY and nodes.barrier > 1.2 * _WEAKEST_TILT:
+        nodes.ease(passing)
+        times = _pilot(nodes, event)[1]
+    span = _span(search, times[times > 0])
     length = max(span[-1], len(nodes.kicks))
     logs, steps, count, escapes = np.empty(0), np.empty(0), 0, np.empty((0, 0))
     most = min(max(_MOST_VALUES // length, _FEWEST_NODES), _MOST_NODES)

@@ -40,11 +40,13 @@ class GaussianKicks:
         """Return the sum of ln E exp(s e) over the tilts."""
         return float(tilts @ tilts) * self.std**2 / 2
 
-    def draw(self, rng: np.random.Generator, tilts: FloatArray, count: int) -> FloatArray:
+    def draw(
+        self, rng: np.random.Generator, tilts: FloatArray, count: int, precision: Any = float
+    ) -> FloatArray:
         """Return ``count`` columns of noise, each row with its own tilt."""
-        draws = rng.standard_normal((len(tilts), count))
-        draws *= self.std
-        draws += tilts[:, None] * self.std**2
+        draws: FloatArray = rng.standard_normal((len(tilts), count), precision)
+        draws *= float(self.std)
+        draws += (tilts[:, None] * self.std**2).astype(precision)
         return draws
 
 
@@ -94,13 +96,15 @@ class MixtureKicks(GaussianKicks):
         sums = (logsumexp(s * self.atoms, b=1 / len(self.atoms)) for s in tilts[tilts != 0])
         return float(sum(sums) + tilts @ tilts * self.blur**2 / 2)
 
-    def draw(self, rng: np.random.Generator, tilts: FloatArray, count: int) -> FloatArray:
+    def draw(
+        self, rng: np.random.Generator, tilts: FloatArray, count: int, precision: Any = float
+    ) -> FloatArray:
         draws = rng.choice(self.atoms, (len(tilts), count))
         for t in np.flatnonzero(tilts):
             draws[t] = rng.choice(self.atoms, count, p=softmax(tilts[t] * self.atoms))
         if self.blur:
             draws += rng.normal(tilts[:, None] * self.blur**2, self.blur, draws.shape)
-        return draws
+        return np.asarray(draws, precision)
 
 
 def kicks_for(noise: Noise) -> GaussianKicks:

@@ -61,7 +61,7 @@ class Search:
         gaps = [float(self.start.distances(one.states.T).min()) for one in self.others]
         # A basin holds about sqrt(B/N) deviations of the noise in every direction.
         near = max(0.3 * self.law.std / math.sqrt(lags), 1e-5 * np.abs(self.start.values).max())
-        live = np.arange(len(gone))
+        live, windows = np.arange(len(gone)), windows.astype(float)
         for _ in range(48):
             back = self.start.distances(windows) < min([near, *(0.03 * gap for gap in gaps)])
             ended = back | ~np.isfinite(windows[-1])
@@ -86,6 +86,7 @@ class Search:
             shapes = [response.moves(levers), 1.0 * (age < event.span)]
             if not model.is_linear:
                 shapes += [np.exp(-age / self.memory), np.exp(-2 * age / self.memory) * (-1) ** age]
+            if not model.is_linear and event.target is None:  # ``exits`` tries the odd ways out
                 # Past values far from the attractor may have an effect that near ones lack.
                 bumps = rng.normal(size=(max(1, 4 // start.period), len(age))) * (age >= event.span)
                 for bump in 0.7 * bumps * np.exp(-age / self.memory):

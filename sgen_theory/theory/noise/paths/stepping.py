@@ -4,27 +4,78 @@ A *path* holds the N values of a history and then one value for each kick, oldes
 paths are the columns of one array.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg.lapack import dtbtrs
 
 from ....core.arrays import FloatArray
+from ....core.budget import check_budget
 from ....model.arithmetic import FLOAT64
+from ....model.graph import Graph
 from ....model.network import Model
+from ....model.nodes import Add, Apply, Constant, Filters, Linear, Multiply, Node, Parameter
 
 
 def driven(model: Model, history: FloatArray, kicks: FloatArray) -> FloatArray:
-    """Return the paths from one history, or from one each, for the columns of ``kicks``."""
-    lags, graph = model.lags, model.graph
-    bank = np.ascontiguousarray(graph.bank.values[:, ::-1])
-    paths = np.empty((lags + len(kicks), kicks.shape[1]))
-    paths[:lags], paths[lags:] = history.reshape(lags, -1), kicks
+    """Return the paths from one history, or from one each, in the precision of ``kicks``."""
+    lags = model.lags
+    paths = np.empty((lags + len(kicks), kicks.shape[1]), kicks.dtype)
     with np.errstate(all="ignore"):
+        paths[:lags], paths[lags:] = history.reshape(lags, -1), kicks
+        step = _stepper(model.graph, paths[:lags])
         for t in range(lags, len(paths)):
-            paths[t : t + 1] += graph.forward(FLOAT64, bank @ paths[t - lags : t])[-1]
+            check_budget()
+            newest = paths[t : t + 1]
+            newest += step(paths[t - lags : t])
     return paths
+
+
+def _stepper(graph: Graph, like: FloatArray) -> Callable[[FloatArray], FloatArray]:
+    """Return g for windows of this shape and precision.
+
+    For a few paths, ``Graph.forward`` spends three quarters of its time on finding out what to do.
+    Here that is done once, and a step is a bare list of NumPy calls.
+    """
+    signals: list[Any] = [*(None for _ in graph.nodes), like]  # the window comes last
+    calls = []
+    for index, (node, operands) in enumerate(zip(graph.nodes, graph.operands, strict=True)):
+        if isinstance(node, Constant | Parameter):
+            values = node.values.values.astype(like.dtype)[:, None]
+            signals[index] = values.repeat(like.shape[1], axis=1)
+        else:
+            first, *others = operands or (-1,)
+            calls.append((index, _operation(node, like.dtype), first, others))
+
+    def step(windows: FloatArray) -> Any:
+        signals[-1] = windows
+        for index, operation, first, others in calls:
+            if not others:
+                signals[index] = operation(signals[first])
+            elif len(others) == 1:
+                signals[index] = operation(signals[first], signals[others[0]])
+            else:
+                signals[index] = operation(signals[first], *(signals[i] for i in others))
+        return signals[-2]
+
+    return step
+
+
+def _operation(node: Node, precision: Any) -> Any:
+    match node:
+        case Filters():
+            return np.ascontiguousarray(node.weights.values[:, ::-1], precision).dot
+        case Linear():
+            return node.weights.values.astype(precision).dot
+        case Apply():
+            return node.activation.function
+        case Add():
+            return np.add
+        case Multiply():
+            return np.multiply
+    return partial(node.forward, FLOAT64)
 
 
 def coasted(model: Model, windows: FloatArray, steps: int) -> FloatArray:
@@ -33,7 +84,7 @@ def coasted(model: Model, windows: FloatArray, steps: int) -> FloatArray:
 
 
 def _lagged(model: Model, path: FloatArray) -> FloatArray:
-    return np.ascontiguousarray(sliding_window_view(path[:-1], model.lags)[:, ::-1])
+    return path[np.arange(model.lags, len(path))[:, None] - np.arange(1, model.lags + 1)]
 
 
 def kicks_of(model: Model, path: FloatArray) -> FloatArray:
