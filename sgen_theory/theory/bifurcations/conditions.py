@@ -7,7 +7,7 @@ All serve floats and balls.
 from typing import Any
 
 from .arclength import Equations
-from .local import Local, Place
+from .local import Local
 
 
 def fixed(local: Local) -> Equations:
@@ -44,19 +44,12 @@ def complex_crossing(local: Local) -> Equations:
     return equations
 
 
-def curvature(place: Place) -> list[list[Any]]:
-    """Return the excess's second derivatives by the level and the parameter."""
-    level, parameter, plus, minus = place.excess_series([[1, 0, 1, 1], [0, 1, 1, -1]], 2)[2]
-    mixed = (plus - minus) / 2
-    return [[2 * level, mixed], [mixed, 2 * parameter]]
-
-
 def saddle(local: Local) -> Equations:
     """Return the equations of a saddle of the excess. Where that is zero, two curves cross."""
 
     def equations(point: Any) -> Any:
         place = local.at(point)
-        return place.gradient, curvature(place)
+        return place.gradient, place.curvature
 
     return equations
 

@@ -177,6 +177,16 @@ class Place:
         return self._signals[-1][0, 1] - np.eye(len(self.point), dtype=int)[0]
 
     @property
+    def curvature(self) -> Any:
+        """The excess's second derivatives, from its bends along the axes and their diagonals."""
+        count = len(self.point)
+        axes, (rows, columns) = np.eye(count, dtype=int), np.triu_indices(count, 1)
+        bends = self.excess_series(np.hstack([axes, axes[:, rows] + axes[:, columns]]), 2)[2]
+        half = np.diag(bends[:count])
+        half[rows, columns] = bends[count:] - bends[rows] - bends[columns]
+        return half + half.T
+
+    @property
     def by_filter(self) -> Any:
         """The derivative of g by each filter of ``parameter_graph.bank``."""
         return self._sensitivities[:, 0, 0]

@@ -14,6 +14,7 @@ import numpy as np
 import sympy
 
 from ...core.arrays import FloatArray
+from ...model.graph import Graph
 from ..arithmetic.roots import Unresolved
 from ..polynomials.circle import count_outside, out_of_reach
 from ..polynomials.crossings import crossings, frequency_of
@@ -31,6 +32,7 @@ _ROUNDING = 1e-13
 _STEEP = 1e3
 # A fixed point has run off to infinity at this multiple of the level's scale.
 FAR = 1e9
+_UNDERFLOW = 1e-290
 
 
 class Change(NamedTuple):
@@ -209,7 +211,7 @@ class Walk:
         """Return the point at which another curve crosses, and that curve's tangent."""
         point = newton(conditions.saddle(self.local), rough.point, scale)
         place = self.local.at(point)
-        form = np.array(conditions.curvature(place)) * np.outer(scale, scale)
+        form = place.curvature * np.outer(scale, scale)
         if abs(place.excess) > _ROUNDING * scale[0]:
             raise Lost("two curves of fixed points nearly meet")
         (falling, rising), axes = np.linalg.eigh(form)
@@ -234,14 +236,8 @@ class Walk:
 
     def _switched(self, here: _View, there: _View) -> list[tuple[int, int, Any]]:
         """Return the activation, the unit and the input of each kink between two points."""
-        return [
-            (index, int(unit), kink)
-            for index, activation in enumerate(self.local.graph.activations)
-            for kink in activation.kinks
-            for unit in np.flatnonzero(
-                (here.inputs[index][0] > float(kink)) != (there.inputs[index][0] > float(kink))
-            )
-        ]
+        ends = ([values for values, _ in view.inputs] for view in (here, there))
+        return passed_kinks(self.local.graph, *ends)
 
     def _past_kink(self, here: _View) -> tuple[FloatArray, FloatArray, Change | None] | None:
         """Return a start and a heading just beyond the kink at which a walk has stopped."""
@@ -267,15 +263,38 @@ class Walk:
         stable = here.outside == 0, there.outside == 0
         if stable[0] == stable[1]:
             return None
-        flips = [view.place.characteristic(math.pi).value.real for view in (here, there)]
-        if here.restoring * there.restoring <= 0 or flips[0] * flips[1] <= 0:
-            frequency = 0.0 if here.restoring * there.restoring <= 0 else math.pi
-        else:
+        frequency = (
+            real_frequency(here.slopes, there.slopes) if here.restoring * there.restoring else 0.0
+        )
+        if frequency is None:
             frequency = self._frequencies(*sorted([here, there], key=lambda v: v.outside))[0]
         error = _SHORT * self.scale(here.point)[1]
         return Change(
             kind_of(frequency), here.point, frequency, error, here.tangent, *stable, "kink", kink
         )
+
+
+def passed_kinks(graph: Graph, before: list[Any], after: list[Any]) -> list[tuple[int, int, Any]]:
+    """Return the activation, the unit and the input of each kink between two sets of inputs."""
+    return [
+        (index, int(unit), kink)
+        for index, activation in enumerate(graph.activations)
+        for kink in activation.kinks
+        for unit in np.flatnonzero((before[index] > float(kink)) != (after[index] > float(kink)))
+        if abs(before[index][unit] - after[index][unit]) > _UNDERFLOW
+    ]
+
+
+def real_frequency(before: FloatArray, after: FloatArray) -> float | None:
+    """Return 0 or pi if a multiplier passes 1 or -1 between two sets of slopes."""
+    passes = _real_gaps(before) * _real_gaps(after) <= 0
+    return math.pi * int(passes.argmax()) if passes.any() else None
+
+
+def _real_gaps(slopes: FloatArray) -> FloatArray:
+    """Return D at the frequencies 0 and pi."""
+    odd, even = slopes[::2].sum(), slopes[1::2].sum()
+    return np.array([1 - even - odd, 1 - even + odd])
 
 
 def _lands(here: Step, there: Step, scale: Any) -> bool:
@@ -285,9 +304,9 @@ def _lands(here: Step, there: Step, scale: Any) -> bool:
     )
 
 
-def kind_of(frequency: float) -> str:
-    """Return the name of a crossing at a frequency, on a curve that no other crosses."""
-    return "fold" if frequency == 0 else "flip" if frequency == math.pi else "hopf"
+def kind_of(frequency: float, real_kind: str = "fold") -> Any:
+    """Return the name of a crossing, given what it is called at frequency 0."""
+    return real_kind if frequency == 0 else "flip" if frequency == math.pi else "hopf"
 
 
 def _input_step(activation: Any) -> tuple[float, float]:
@@ -322,7 +341,5 @@ def _may_touch(here: _View, there: _View, length: float) -> bool:
 
 def _never_stable(start: FloatArray, end: FloatArray) -> bool:
     """Say whether both ends of a chord fail the same one of Jury's linear conditions."""
-    slopes = np.array([start, end])
-    alternating = slopes[:, 1::2].sum(axis=1) - slopes[:, ::2].sum(axis=1)
-    sums = np.array([slopes.sum(axis=1), alternating, slopes[:, -1], -slopes[:, -1]])
-    return bool((sums > 1).all(axis=1).any())
+    margins = np.array([[*_real_gaps(each), 1 - each[-1], 1 + each[-1]] for each in (start, end)])
+    return bool((margins < 0).all(axis=0).any())

@@ -18,6 +18,7 @@ from ..arithmetic.formulas import has_digits, sign, snapped
 from ..arithmetic.roots import Unresolved
 from ..bifurcations.local import Local
 from ..bifurcations.parameter import as_leaf, is_gain, varied
+from ..bifurcations.walk import kind_of
 from ..characteristic import is_bent, resting_level, unit_slopes
 from ..fixed_points import FixedPoint, in_data_units
 from ..fixed_points.stability import judge, linearise
@@ -27,7 +28,7 @@ from ..polynomials.crossings import crossings, frequency_of
 from .any_parameter import onset_along, onset_past_unit_root
 from .branch import Branch
 from .enclosures import CUSP_WIDTH, Enclosed, moving_onset, resting_onset
-from .result import Kind, Onset, onset_kind, remark_on
+from .result import Kind, Onset, remark_on
 
 _UNRESOLVED = (
     "the onset could not be enclosed: it is degenerate to rounding error, with multipliers "
@@ -152,7 +153,7 @@ def _record(model: Model, found: Enclosed, real_kind: Kind, cause: str, digits: 
     else:
         level = mpmath.mpf(float(found.level))
         value = mpmath.mpf(float(model.to_data(float(level))))
-    kind = onset_kind(float(frequency), real_kind)
+    kind = kind_of(float(frequency), real_kind)
     with working_precision(digits):
         # Widened, so that it also holds the rounded gain.
         proven = found.proven * arb(1, arb(10) ** -(digits + 10))
@@ -238,5 +239,5 @@ def _next(branch: Branch, point: FixedPoint, way: int) -> Onset | None:
 
 def _float_onset(model: Model, gain: float, frequency: float, level: float, kind: Kind) -> Onset:
     return Onset(
-        gain, frequency, onset_kind(frequency, kind), float(model.to_data(level)), level=level
+        gain, frequency, kind_of(frequency, kind), float(model.to_data(level)), level=level
     )

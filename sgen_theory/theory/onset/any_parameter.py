@@ -106,7 +106,7 @@ def _with_digits(walk: Walk, change: Change, digits: int) -> Onset:
         causes = [change.cause]
         if kind in ("pitchfork", "transcritical"):
             place = walk.local.at([level, critical])
-            kind = "transcritical" if sign(conditions.curvature(place)[0][0]) else "pitchfork"
+            kind = "transcritical" if sign(place.curvature[0, 0]) else "pitchfork"
             causes.append("imperfect" * abs(sign(place.excess)))
         if change.cause == "escape":
             centre = mpmath.inf * sign(level)

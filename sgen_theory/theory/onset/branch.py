@@ -20,6 +20,7 @@ from ...model.graph import Graph
 from ...model.intervals import INTERVALS, everywhere
 from ...model.weights import Vector
 from ..arithmetic.diagonal import Diagonal
+from ..bifurcations.walk import passed_kinks, real_frequency
 from ..polynomials.circle import count_outside, out_of_reach
 from ..polynomials.crossings import Crossing, crossings, frequency_of
 
@@ -29,7 +30,6 @@ _SATURATED = 40
 _HOP = 1e-12
 _FAR = 1e12
 _HIGHEST_GAIN = 1e250
-_UNDERFLOW = 1e-290
 _VALUE = np.array([1.0, 0.0])
 
 
@@ -161,7 +161,8 @@ class Branch:
             step = max(hop, min([step, *inwards, *self._step_limits(here, way)]))
             middle, there = self._places(here.drive + way * step / 2, here.drive + way * step)
             if step <= hop:
-                if not (self._switched(here, there) or abs(there.level / here.level - 1) < 0.01):
+                steady = abs(there.level / here.level - 1) < 0.01
+                if not (steady or passed_kinks(self.body, here.inputs, there.inputs)):
                     return None  # the level vanishes: the gain has reached infinity
                 if event := self._hop(here, there):
                     return event
@@ -221,15 +222,6 @@ class Branch:
                 awake = (gaps * rates < 0) | (abs(gaps) < _SATURATED)
                 yield float(room[awake].min(initial=math.inf))
 
-    def _switched(self, here: Place, there: Place) -> list[tuple[int, int]]:
-        return [
-            (index, int(unit))
-            for index, activation in enumerate(self.body.activations)
-            for kink in map(float, activation.kinks)
-            for unit in np.flatnonzero((here.inputs[index] > kink) != (there.inputs[index] > kink))
-            if abs(here.inputs[index][unit] - there.inputs[index][unit]) > _UNDERFLOW
-        ]
-
     def _first_trouble(
         self, here: Place, middle: Place, there: Place
     ) -> tuple[float | None, list[Crossing]]:
@@ -239,7 +231,8 @@ class Branch:
         it has a multiplier on the circle, neither has the path.
         """
         for place in (middle, there):
-            if not 0.5 < place.level / here.level < 2 or self._switched(here, place):
+            steady = 0.5 < place.level / here.level < 2
+            if not steady or passed_kinks(self.body, here.inputs, place.inputs):
                 return 0.5, []
         start, end, apex = here.slopes, there.slopes, _apex(here, middle, there)
         if not np.isfinite(apex).all():
@@ -265,7 +258,7 @@ class Branch:
 
     def _hop(self, here: Place, there: Place) -> Ending | None:
         """Judge the smallest step, over which only a kink can change the slopes."""
-        switched = self._switched(here, there)
+        switched = [kink[:2] for kink in passed_kinks(self.body, here.inputs, there.inputs)]
         chord = there.slopes - here.slopes
         safe = out_of_reach(here.slopes, abs(chord).sum())
         found = [] if safe else crossings(here.slopes, chord, 1)
@@ -276,8 +269,6 @@ class Branch:
             return Ending("kink", here, unit=broken[0])
         if not found or count_outside(here.slopes) == count_outside(there.slopes):
             return None
-        signs = (-1.0) ** np.arange(1, len(here.slopes) + 1)
-        for frequency, wave in ((0.0, abs(signs)), (math.pi, signs)):
-            if (1 - here.slopes @ wave) * (1 - there.slopes @ wave) <= 0:
-                return Ending("kink", here, (frequency,), switched[0])
-        return Ending("kink", here, (frequency_of(found[0]),), switched[0])
+        frequency = real_frequency(here.slopes, there.slopes)
+        frequency = frequency_of(found[0]) if frequency is None else frequency
+        return Ending("kink", here, (frequency,), switched[0])

@@ -1,6 +1,5 @@
 """What ``onset`` returns."""
 
-import math
 from dataclasses import field
 from typing import Any, Literal, TypeAlias
 
@@ -48,8 +47,3 @@ class Onset(AtParameter):
 def remark_on(causes: list[str]) -> str | None:
     """Return the sentences for some causes, of which unknown ones need none."""
     return "; ".join(_REMARKS[name] for name in causes if name in _REMARKS) or None
-
-
-def onset_kind(frequency: float, real_kind: Kind) -> Kind:
-    """Return the kind of a crossing, given what it is called at frequency 0."""
-    return real_kind if frequency == 0 else "flip" if frequency == math.pi else "hopf"

@@ -67,11 +67,7 @@ def _with_edges(bank: FilterBank, points: list[Any], span: list[float]) -> list[
         alike = before.period == after.period and len(before.turns) == len(after.turns)
         for edge in map(bank.gain_at, span) if alike else ():
             if (before.gain - edge) * (after.gain - edge) < 0:
-                start, share = (
-                    before.on(after.harmonics).vector,
-                    (edge - before.gain) / (after.gain - before.gain),
-                )
-                guess = after.with_vector(start + share * (after.vector - start))
+                guess = before.towards(after, (edge - before.gain) / (after.gain - before.gain))
                 bank.allow(1.0)
                 with bank.attempt():
                     wave = solve_roughly(bank, guess.replace(gain=edge)).wave

@@ -25,15 +25,13 @@ def real_form(local: Local, first: Onset, start: float) -> dict[str, arb]:
         raise Unresolved from None
     place, unit = local.at([level, value]), unit_of(value)
     if flips:
-        linear, (cubic, quintic) = (
-            Linear(local, Point(level, value, arb(1))),
-            coefficients.flip(place, 2),
-        )
+        linear = Linear(local, Point(level, value, arb(1)))
+        cubic, quintic = coefficients.flip(place, 2)
         found = {"lyapunov_coefficient": cubic, "second_lyapunov_coefficient": quintic}
         return found | {"coefficient": cubic, "unfolding": (linear.drive / linear.delay).real}
     delay = place.characteristic(arb(0)).by_frequency.imag
     square, cubic = coefficients.fold(place, 2)
-    (by_level, mixed), (_, by_value) = conditions.curvature(place)
+    (by_level, mixed), (_, by_value) = place.curvature
     rate: Any = mixed / delay if first.kind == "pitchfork" else place.gradient[1] / delay
     if first.kind == "transcritical":  # on the curve that loses its stability
         rate = (mixed**2 - by_level * by_value).sqrt() / abs(delay) * sign(value - start)

@@ -14,8 +14,6 @@ from ..bifurcations.local import Place
 from .plane import NOISE, Plane
 
 _CREPT = 1e-5
-_PAIRS = np.triu_indices(3, 1)
-_DIRECTIONS = np.hstack([np.eye(3, dtype=int), [[1, 1, 0], [1, 0, 1], [0, 1, 1]]])
 
 
 class Conditions(Record):
@@ -47,8 +45,7 @@ class Conditions(Record):
     def _critical(self, place: Place, point: Any, saddle: Any = None) -> tuple[list[Any], Any]:
         """Return the residuals and the gradients of all equations but the extra one."""
         if self.cross:
-            gradient, axes, curvature = saddle or self._axes(place, point)
-            gradient = place.gradient if saddle else gradient
+            (axes, curvature), gradient = saddle or self._axes(place, point), place.gradient
             residuals, rows = list(axes.astype(gradient.dtype) @ gradient), list(axes @ curvature)
         else:
             residuals = [point[0] if self.plane.on_rim(point) else place.excess]
@@ -79,14 +76,13 @@ class Conditions(Record):
 
         return equations
 
-    def _axes(self, place: Place, point: FloatArray) -> tuple[Any, FloatArray, FloatArray]:
-        """Return the excess's gradient, the two directions in which it bends, and its curvature."""
-        gradient, curvature = _saddle(place)
-        scale = self.plane.scale(point)[:3]
+    def _axes(self, place: Place, point: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Return the two directions in which the excess bends, and its curvature."""
+        curvature, scale = place.curvature, self.plane.scale(point)[:3]
         form = curvature * np.outer(scale, scale)
         if not np.isfinite(form).all():
             raise Lost("the model is not finite there")
-        return gradient, np.linalg.eigh(form)[1][:, [0, 2]].T * scale, curvature
+        return np.linalg.eigh(form)[1][:, [0, 2]].T * scale, curvature
 
     def _extra_gradient(self, point: FloatArray) -> list[float]:
         assert self.extra is not None
@@ -120,20 +116,11 @@ class Conditions(Record):
         return min(found, key=lambda each: float(np.linalg.norm((each[1] - start) / scale)))
 
 
-def _saddle(place: Place) -> tuple[Any, FloatArray]:
-    """Return the excess's gradient and its second derivatives."""
-    _, first, second = place.excess_series(_DIRECTIONS, 2)
-    curvature = np.diag(second[:3])
-    curvature[_PAIRS] = second[3:] - second[_PAIRS[0]] - second[_PAIRS[1]]
-    return first[:3], curvature + curvature.T
-
-
 def _sheets_cross(plane: Plane, point: FloatArray) -> bool:
     """Say whether the excess is zero along a whole line of saddles through a point."""
     place, scale = plane.at(point), plane.scale(point)[:3]
-    gradient, curvature = _saddle(place)
-    if not np.isfinite(curvature).all():
+    if not np.isfinite(curvature := place.curvature).all():
         return False
     falling, flat, rising = np.linalg.eigvalsh(curvature * np.outer(scale, scale))
-    rest = max(abs(place.excess) / math.sqrt(NOISE), *abs(gradient * scale), abs(flat))
+    rest = max(abs(place.excess) / math.sqrt(NOISE), *abs(place.gradient * scale), abs(flat))
     return bool(rest < 100 * NOISE * min(-falling, rising))

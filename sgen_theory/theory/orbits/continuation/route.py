@@ -139,10 +139,8 @@ class Route:
             past = wave.replace(gain=wave.gain + self._sign * _PROBED * abs(wave.gain))
             wave = solve_roughly(self.bank, past).wave
             beyond = solve_roughly(self.bank, wave.replace(gain=self.limit)).wave if near else wave
-            told, (event, child) = (
-                len(self.events),
-                self._born(wave, True, beyond.replace(gain=self.limit) if near else wave),
-            )
+            told = len(self.events)
+            event, child = self._born(wave, True, beyond.replace(gain=self.limit) if near else wave)
             del self.events[told:]  # the change is known better
             if event is None or child:
                 return child
@@ -346,10 +344,8 @@ class Route:
         """Record how a branch has ended, somewhere in a gap beyond the furthest gain."""
         if kind is not None:
             error = min(gap, self._doubt) if kind == "fold" or not shape.dimension else gap
-            period, remark = (
-                None if shape.dimension else shape.period,
-                cause if kind == "end" else None,
-            )
+            period = None if shape.dimension else shape.period
+            remark = cause if kind == "end" else None
             # A circle that has come round a fold may end short of its own birth.
             place = shape.gain if shape.dimension and kind != "fold" else self._furthest
             error += abs(place - self._furthest) * (kind != "end")

@@ -48,18 +48,13 @@ def turning_point(
 
     sign = np.sign(way or near.gain - before.gain)
     best, error = near, max(abs(near.gain - end.gain) for end in (before, after))
-    if (before.period, before.loose, before.dimension) != (
-        after.period,
-        after.loose,
-        after.dimension,
-    ):
+    if len({(end.period, end.loose, end.dimension) for end in (before, after)}) > 1:
         return best, error
-    start, count = before.on(after.harmonics).vector, len(after.packed)
-    chord = after.vector - start
-    across = after.with_vector(np.r_[chord[:count], np.zeros(len(chord) - count)])
+    chord = after.packed - before.on(after.harmonics).packed
+    across = after.replace(packed=chord, turns=np.zeros_like(after.turns), gain=0.0)
 
     def at(share: float) -> FourierSeries:
-        return solve_roughly(bank, after.with_vector(start + share * chord), across).wave
+        return solve_roughly(bank, before.towards(after, share), across).wave
 
     with bank.attempt():
         options = {"xatol": 1e-4 if after.dimension else 1e-6}
@@ -85,9 +80,8 @@ def threshold(
         share = min(max(1.001 * below / (below - above), 0.2 if below > -0.01 * above else 0), 0.9)
         if low.loose != high.loose:  # a phase has been let go in between, and is an unknown less
             low = low.replace(turns=high.turns)
-        start = low.on(high.harmonics).vector
         try:
-            wave = solve_roughly(bank, high.with_vector(start + share * (high.vector - start))).wave
+            wave = solve_roughly(bank, low.towards(high, share)).wave
         except NotConverged:
             break
         exponent = Floquet(bank, wave).exponent

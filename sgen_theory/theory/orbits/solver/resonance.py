@@ -133,8 +133,7 @@ def slide(bank: FilterBank, wave: FourierSeries, tolerance: float) -> FourierSer
     solved = partial(resolve, bank, tolerance=tolerance)
 
     def between(a: Balance, b: Balance, share: float) -> Balance:
-        start = a.wave.on(b.wave.harmonics).vector
-        return solved(b.wave.with_vector(start + share * (b.wave.vector - start)))
+        return solved(a.wave.towards(b.wave, share))
 
     def turn(a: Balance, angles: FloatArray) -> Balance:
         return solved(a.wave.with_vector(a.wave.vector + turning(a.jacobian(), a.wave, angles)))

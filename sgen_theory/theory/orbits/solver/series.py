@@ -213,6 +213,11 @@ class FourierSeries(Record):
         rows = self.harmonics.find(other.modes)
         return self.replace(harmonics=other, packed=np.where(rows < 0, 0.0, self.packed[rows]))
 
+    def towards(self, other: "FourierSeries", share: float) -> "FourierSeries":
+        """Return the wave a share of the way to another, on that one's harmonics."""
+        start = self.on(other.harmonics).vector
+        return other.with_vector(start + share * (other.vector - start))
+
     def pruned(self, share: float) -> "FourierSeries":
         """Return the wave without the modes below a share of its size."""
         kept = self.harmonics.modes[np.abs(self.coefficients) > share * self.size]
