@@ -1,11 +1,15 @@
 """Coverage-guided fuzzing of one reader: anything but a result or an SgenError is a finding.
 
 pip install atheris
-python -m studies.fuzz_readers model|formula|graph|r|onnx|series|workbook -max_total_time=600
+python -m studies.fuzz_readers READER -max_total_time=600
+
+READER is model, graph, r, onnx, series, workbook, formula or grammar. Mutated text seldom parses,
+so "grammar" spends the fuzzer's bytes on choices among well-formed formulas with extreme numbers.
 """
 
 import io
 import json
+import pickle
 import sys
 import tempfile
 import warnings
@@ -34,6 +38,31 @@ FORMULAS = [
     b"sqrt(exp(-u) + log(2 + sin(u)))/atan(cosh(3))**(2/3)",
     b"softplus(tan(x1)) - logistic(erf(x2))*acosh(2)^-x1 + relu(min(asin(x1), tanh(1)))",
 ]
+LEAVES = [
+    *["x1"] * 6,
+    *("x2", "a", "a", "0", "1", "2", "12", "(-1)", "(1/3)", "0.5", "pi", "999", "1e15"),
+    *("1e308", "1e-308", "1e-999", "0.999999999999", "0.123456789"),
+]
+OPERATORS = ["({})**({})", "({}+{})", "({}-{})", "{}*{}", "{}/({})", "-{}"]
+VALUES = [2, 0, -1, 0.999999999, 1e300]
+
+
+def well_formed(content):
+    """Return the formula that some bytes choose, and a value for its parameter."""
+    from sgen_theory.model.formulas.algebra import FUNCTIONS
+
+    calls = [f"{name}({{}})" for name in FUNCTIONS if name not in ("max", "min")]
+    forms = [*calls, *["max({},{})", "min({},{})"] * 3, *OPERATORS * 6]
+    choices = iter(content)
+
+    def choose(options):
+        return options[next(choices, 0) % len(options)]
+
+    def part(depth):
+        form = choose(forms if depth else LEAVES)
+        return form.format(*(part(depth - 1) for _ in range(form.count("{}"))))
+
+    return part(choose(range(1, 5))) + choose(["", "*x1"]), choose(VALUES)
 
 
 def graph_files():
@@ -49,22 +78,25 @@ def graph_files():
     return [json.dumps(to_data(model)).encode() for model in models]
 
 
-def use(model):
-    """What loads must also save, print and evaluate."""
+def use(model, value=2):
+    """What loads must also save, pickle, print and evaluate."""
     from sgen_theory.io.models.model_file import from_data, to_data
 
+    assert pickle.loads(pickle.dumps(model)) == model
     assert from_data(to_data(model)).parameters == model.parameters
-    repr(model)
+    repr(model), model.to_latex()
     if model.lags < 1000:
-        model = model.with_parameters(**{k: 2 for k, v in model.parameters.items() if v is None})
+        free = [name for name, known in model.parameters.items() if known is None]
+        model = model.with_parameters(**dict.fromkeys(free, value))
         with np.errstate(all="ignore"):
             model.gradient(np.ones(model.lags))
+        assert model.parameter_graph.bank.inputs == model.lags
 
 
-def read_formula(text):
+def read_formula(text, value=2):
     with suppress(sg.SgenError):
-        use(sg.perceptron([1], activation=text))
-    use(sg.delay_map(text))
+        use(sg.perceptron([1], activation=text.replace("x1", "u")))
+    use(sg.delay_map(text), value)
 
 
 def model_files():
@@ -117,6 +149,7 @@ def main():
     suffix, samples = {
         "model": (".json", model_files),
         "formula": (".txt", lambda: FORMULAS),
+        "grammar": (".bin", lambda: [np.random.bytes(40) for _ in range(200)]),
         "graph": (".json", graph_files),
         "r": (".json", r_exports),
         "onnx": (".onnx", onnx_files),
@@ -141,6 +174,8 @@ def main():
                 sg.read_series(path)
             elif reader == "formula":
                 read_formula(content.decode(errors="replace"))
+            elif reader == "grammar":
+                read_formula(*well_formed(content))
             elif reader == "graph":
                 use(sg.load(path))
             else:

@@ -21,6 +21,7 @@ from .formulas.text import text_of
 u = sympy.Symbol("u", real=True)
 # Roots of higher polynomials are slow to isolate and to compare.
 _MOST_SWITCH_DEGREE = 6
+SWITCHES = (sympy.Max, sympy.Min, sympy.Abs, sympy.sign)
 
 
 @dataclass(frozen=True)
@@ -92,8 +93,9 @@ class Activation:
     @cached_property
     def pieces(self) -> tuple[sympy.Expr, ...]:
         """The analytic formulas of F before, between and after its kinks."""
-        if self.smooth:
-            return (self.formula,)
+        if self.smooth:  # a switch may never be thrown, as in max(u^2, -1)
+            unthrown = self.formula.has(*SWITCHES)
+            return (_near(self.formula, sympy.S.One) if unthrown else self.formula,)
         ends = [sympy.S(end) for end in (self.kinks[0] - 2, *self.kinks, self.kinks[-1] + 2)]
         return tuple(_near(self.formula, (a + b) / 2) for a, b in pairwise(ends))
 
@@ -243,7 +245,7 @@ def _near(formula: sympy.Expr, point: sympy.Expr) -> sympy.Expr:
         )
     parts = [_near(part, point) for part in formula.args]
     if isinstance(formula, sympy.Max | sympy.Min):
-        return next(p for p in parts if p.subs(u, point) == formula.subs(u, point))
+        return (max if formula.func is sympy.Max else min)(parts, key=lambda p: p.subs(u, point))
     if isinstance(formula, sympy.Abs):
         return parts[0] * sympy.sign(parts[0].subs(u, point))
     if isinstance(formula, sympy.sign | sympy.Heaviside | sympy.floor | sympy.ceiling):
@@ -285,7 +287,9 @@ def _from_formula(formula: sympy.Expr) -> Activation:
     if not formula.has(u):
         raise SgenError(f"the activation is the constant {brief(formula)}; make it depend on u")
     found = _FormulaActivation(formula)
-    _ = found.bends, found.jumps, formula.diff(u)  # now, while the effort is bounded
+    _ = found.bends, found.jumps  # now, while the effort is bounded
+    if formula.diff(u).has(sympy.I, sympy.nan, sympy.zoo):
+        raise SgenError(f"{brief(formula)} has no real slope; give each power a positive base")
     return found
 
 
@@ -303,7 +307,7 @@ def _kinks(formula: sympy.Expr) -> tuple[sympy.Expr, ...]:
     """Return the inputs at which a maximum, a minimum, a sign or a modulus switches."""
     found: set[sympy.Expr] = set()
     for part in sympy.postorder_traversal(formula):  # inner switches first
-        if isinstance(part, sympy.Abs | sympy.sign | sympy.Max | sympy.Min):
+        if isinstance(part, SWITCHES):
             sides = [*part.args, 0] if len(part.args) == 1 else part.args
             ends = [-sympy.oo, *sorted(found), sympy.oo]
             for (a, b), (low, high) in product(combinations(sides, 2), pairwise(ends)):

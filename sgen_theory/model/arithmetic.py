@@ -5,7 +5,7 @@ floats for a batch of windows, the ends of intervals, balls, formulas. A single 
 any number of rows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -75,6 +75,11 @@ class Arithmetic:
 
 
 FLOAT64 = Arithmetic()
+
+
+def entrywise(function: Callable[[Any], Any], x: Signal) -> Signal:
+    """Map a signal of objects. A ufunc would warn of floating-point flags that sympy leaves set."""
+    return np.fromiter(map(function, x.flat), object, x.size).reshape(x.shape)
 
 
 class Converting(Arithmetic):

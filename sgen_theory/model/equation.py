@@ -8,8 +8,9 @@ import sympy
 from ..core.display import SHOWN_DIGITS
 from ..core.exact import is_float
 from ..core.latex import mathematics
-from .activations import Activation
-from .arithmetic import Converting, Signal
+from .activations import Activation, u
+from .arithmetic import Converting, Signal, entrywise
+from .formulas.algebra import replaced
 from .formulas.graphs import lag_symbols
 from .graph import Graph
 from .layers import Layer
@@ -76,7 +77,7 @@ def latex_equation(model: "Model") -> str:
     noise = "" if model.noise is None else r" + \varepsilon_t"
     if model.formula is not None:
         lags = {x: sympy.Symbol(f"x_{{t-{lag}}}") for x, lag in lag_symbols(model.formula).items()}
-        return f"x_t = {mathematics(model.formula.xreplace(lags))}{noise}"
+        return f"x_t = {mathematics(replaced(model.formula, lags))}{noise}"
     rows = [row for part in model.graph.matrices for row in part.rows]
     count = sum(3 * len(r.components) if isinstance(r, Fourier) else r.size for r in rows)
     radial = any(activation.radial for activation in model.body.activations)
@@ -94,8 +95,9 @@ class _Typeset(Converting):
         return list(map(_decimal, weights.exact))
 
     def apply(self, activation: Activation, x: Signal) -> Signal:
-        named = activation.name.isidentifier() and not activation.is_identity
-        return np.frompyfunc(sympy.Function(activation.name) if named else activation, 1, 1)(x)
+        if activation.name.isidentifier() and not activation.is_identity:
+            return entrywise(sympy.Function(activation.name), x)
+        return entrywise(lambda at: replaced(activation.formula, {u: at}), x)
 
 
 def _written_out(model: "Model") -> str:

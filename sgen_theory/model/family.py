@@ -1,14 +1,14 @@
 """How a model depends on its named parameters."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
 import sympy
 
-from ..core.errors import SgenError
+from ..core.errors import SgenError, brief
 from ..core.records import Record
 from .expression import Expression, filters
 from .formulas.algebra import rebuilt
@@ -34,6 +34,12 @@ class Family(Record):
     gain: sympy.Expr = sympy.S.One
     shortcut: Vector | None = None
     values: tuple[tuple[str, sympy.Expr], ...] = ()
+
+    def _checked(self) -> dict[str, Any]:
+        for name, value in self.values:
+            if name in self.symbols:
+                require_assumptions(self.symbols[name], value)
+        return {}
 
     @property
     def formula(self) -> sympy.Expr | None:
@@ -100,21 +106,24 @@ class Family(Record):
         if self.formula is not None:
             # In a whole graph, "gain" is the factor on the filters, which a formula leaves at 1.
             leaves = {k: Parameter(k + "_" * (k == "gain"), v) for k, v in self.parameters.items()}
-            return {"layers": graph_of(self.formula, leaves, varies=False), "family": self}
+            return {"layers": graph_of(self.formula, leaves), "family": self}
         known = dict(self.values)
         written = {"layers": self.definition, "gain": self.gain, "shortcut": self.shortcut}
         fields = {name: _substituted(part, known) for name, part in written.items()}
         return fields | {"family": self if known.keys() & self.symbols.keys() else None}
 
-    def graph(self, written: Graph) -> Graph:
+    def graph(self, written: Graph, varied: Collection[str] | None = None) -> Graph:
         """Return the graph of g in which every parameter is a leaf, and all weights are numbers.
 
-        ``written`` is the graph with symbols among its weights.
+        ``written`` is the graph with symbols among its weights. If only some parameters are
+        ``varied``, the others enter exponents as numbers.
         """
+        varied = self.parameters if varied is None else varied
         leaves = {name: Parameter(name, value) for name, value in self.parameters.items()}
         if self.formula is not None:
-            return graph_of(self.formula, leaves)
-        formulas = Translation({name: Expression(1, leaf) for name, leaf in leaves.items()})
+            return graph_of(self.formula, leaves, varied)
+        fixed = {name: value for name, value in self.parameters.items() if name not in varied}
+        formulas = Translation({name: Expression(1, leaf) for name, leaf in leaves.items()}, fixed)
         parts: list[Expression] = []
         for node, sources, units in zip(
             written.nodes, written.operands, written.sizes, strict=True
@@ -131,6 +140,19 @@ class Family(Record):
                 assert isinstance(node, Filters | Linear)
                 parts.append(_weighted_sums(node.weights, formulas, *operands))
         return parts[-1].graph()
+
+
+def require_assumptions(symbol: sympy.Symbol, value: sympy.Expr) -> None:
+    """Refuse a value that a symbol's assumptions rule out, since sympy simplifies with them."""
+    facts = symbol.assumptions0
+    broken = [fact for fact in facts if getattr(value, f"is_{fact}") not in (facts[fact], None)]
+    if broken:
+        # Of all that follows from an assumption, name a plain one: positive, not nonnegative.
+        fact = min(broken, key=lambda name: (not facts[name], name[:3] in ("ext", "non"), name))
+        raise SgenError(
+            f"{symbol} cannot be {brief(value)}: its symbol has {fact}={facts[fact]}, which sympy "
+            "simplifies with; write the model with a symbol that allows this value"
+        )
 
 
 def _joined(parts: list[Expression]) -> Expression:

@@ -260,3 +260,49 @@ def test_a_bounded_formula_is_stationary():
 def test_what_sympy_rewrites_stays_real(text):
     model, expected = sg.delay_map(text), float(python_value(text, [0.7]))
     assert (model.evaluate([0.7]), *sg.simulate(model, 1, [0.7])) == pytest.approx([expected] * 2)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        sg.delay_map("max(min(x1, 1), min(x1, 2), max(x2, 0))"),
+        sg.delay_map("(1/1000)^x1"),
+        sg.perceptron([formula("max(w, min(w, v))")]).with_parameters(w=1, v=2),
+    ],
+)
+def test_pickling_simplifies_nothing(model):
+    assert pickle.loads(pickle.dumps(model)) == model
+
+
+@pytest.mark.parametrize(
+    ("fact", "right", "wrong"), [("positive", 2, -1), ("positive", "1/3", 0), ("integer", -2, 0.5)]
+)
+def test_a_value_must_meet_the_assumptions_of_its_symbol(fact, right, wrong):
+    s = sympy.Symbol("s", **{fact: True})
+    for model in sg.delay_map(s * sympy.Symbol("x1")), sg.perceptron([s]), sg.perceptron([1], s):
+        assert model.with_parameters(s=right).parameters["s"] == sympy.S(right)
+        with pytest.raises(sg.SgenError, match=rf"s cannot be .* {fact}=True"):
+            model.with_parameters(s=wrong)
+
+
+@pytest.mark.parametrize("text", ["(-1)^u", "tan(2)^(u^2)*u"])
+def test_a_negative_number_has_no_varying_power(text):
+    with pytest.raises(sg.SgenError, match="positive base"):
+        sg.perceptron([1], activation=text)
+    with pytest.raises(sg.SgenError, match="positive base"):
+        sg.delay_map(text.replace("u", "x1"))
+
+
+def test_a_switch_that_is_never_thrown_is_no_kink():
+    points = sg.fixed_points(sg.perceptron([1], activation="max(2*u + u^2, -5)"))
+    assert [point.value for point in points] == [-1, 0]
+
+
+def test_pieces_that_sympy_cannot_tell_apart_are_refused():
+    with pytest.raises(sg.SgenError, match="cannot work out"):
+        activation("min(-u^2, -0.999999999999*(1e308 - 1))*u")
+
+
+def test_a_maximum_is_typeset_as_written():
+    assert "max" in sg.delay_map("max(x1, x1 + 1)").to_latex()
+    assert "max" in sg.perceptron([1], activation="max(u, u + 1)").to_latex()

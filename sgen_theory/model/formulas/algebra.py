@@ -1,7 +1,9 @@
 """The operations that a formula may hold, applied so that none can run away in time or memory."""
 
+import copyreg
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import sympy
@@ -23,6 +25,15 @@ _REWRITTEN: dict[Any, Callable[[sympy.Expr], sympy.Expr]] = {
     sympy.conjugate: lambda x: x,
     sympy.cot: lambda x: 1 / sympy.tan(x),
 }
+
+
+def _as_written(extreme: sympy.Expr) -> tuple[Any, ...]:
+    """Pickle a maximum or a minimum as it is. Sympy would simplify it, into an unequal model."""
+    return partial(extreme.func, evaluate=False), extreme.args
+
+
+copyreg.pickle(sympy.Max, _as_written)
+copyreg.pickle(sympy.Min, _as_written)
 
 
 def _logistic(x: sympy.Expr) -> sympy.Expr:
@@ -52,9 +63,7 @@ def applied(operation: Callable[..., sympy.Expr], *operands: sympy.Expr) -> symp
         _check_exponent(operands[0], sympy.E)
     elif sum(_digits(part.as_coeff_Mul()[0]) for part in operands) > 10 * MAX_NUMBER_LENGTH:
         raise SgenError("the numbers in the formula are too long; round them")
-    # Sympy compares the operands of a maximum in pairs, which can take minutes.
-    lazy = operation in (sympy.Max, sympy.Min) and not all(part.is_number for part in operands)
-    result = operation(*operands, evaluate=False) if lazy else operation(*operands)
+    result = _built(operation, operands)
     if result.has(*_REWRITTEN):
         result = result.replace(
             lambda part: part.func in _REWRITTEN, lambda part: _REWRITTEN[part.func](*part.args)
@@ -73,6 +82,19 @@ def applied(operation: Callable[..., sympy.Expr], *operands: sympy.Expr) -> symp
         if part.is_number:
             exact(part, "a constant in the formula")
     return result
+
+
+def _built(operation: Callable[..., sympy.Expr], operands: Sequence[sympy.Expr]) -> sympy.Expr:
+    # Sympy compares the operands of a maximum in pairs, which can take minutes.
+    lazy = operation in (sympy.Max, sympy.Min) and not all(part.is_number for part in operands)
+    return operation(*operands, evaluate=False) if lazy else operation(*operands)
+
+
+def replaced(formula: sympy.Expr, parts: Mapping[sympy.Expr, sympy.Expr]) -> sympy.Expr:
+    """Return what ``xreplace`` does, but leave maxima and minima as they are written."""
+    if not formula.has(sympy.Max, sympy.Min):
+        return formula.xreplace(parts)
+    return _built(formula.func, [replaced(operand, parts) for operand in formula.args])
 
 
 def _digits(number: sympy.Expr) -> float:

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import cache, reduce
 
@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 
 from ...core.arrays import whole_number
-from ...core.errors import SgenError
+from ...core.errors import SgenError, brief
 from ...core.limits import MAX_LAGS, MAX_POWER, MAX_WEIGHTS
 from ..expression import Expression, as_expression, filters
 from ..graph import Graph
@@ -28,10 +28,12 @@ def lag_symbols(formula: sympy.Expr) -> dict[sympy.Symbol, int]:
     return dict(sorted(found.items(), key=operator.itemgetter(1)))
 
 
-def graph_of(formula: sympy.Expr, leaves: Mapping[str, Parameter], varies: bool = True) -> Graph:
+def graph_of(
+    formula: sympy.Expr, leaves: Mapping[str, Parameter], varied: Collection[str] = ()
+) -> Graph:
     """Return the graph of a formula in the lags. ``leaves`` has a node for each other name.
 
-    An exponent that ``varies`` needs a positive base. Otherwise x^n at n = 2 is just a square.
+    An exponent that is ``varied`` needs a positive base. Otherwise x^n at n = 2 is just a square.
     """
     lags = lag_symbols(formula)
     if not lags:
@@ -43,7 +45,7 @@ def graph_of(formula: sympy.Expr, leaves: Mapping[str, Parameter], varies: bool 
     window = filters(np.equal.outer(list(lags.values()), np.arange(1, longest + 1)).astype(float))
     inputs = {symbol.name: window[row] for row, symbol in enumerate(lags)}
     inputs |= {name: Expression(1, leaf) for name, leaf in leaves.items()}
-    values = {} if varies else {name: leaf.value for name, leaf in leaves.items()}
+    values = {name: leaf.value for name, leaf in leaves.items() if name not in varied}
     return Translation(inputs, values).of(formula).graph()
 
 
@@ -93,7 +95,11 @@ class Translation:
             if exponent.is_Rational and abs(exponent) <= MAX_POWER:
                 base = self.of(formula.base)
                 return base.through(power(exponent)) if exponent else 0 * base + 1
-            logarithm = self.of(sympy.log(formula.base, evaluate=False))
+            if formula.base.is_number and formula.base.is_negative:
+                raise SgenError(
+                    f"{brief(formula)} is real only at whole powers; use a positive base"
+                )
+            logarithm = self.of(sympy.log(formula.base, evaluate=formula.base.is_number))
             return (self.of(formula.exp) * logarithm).through(ELEMENTARY[sympy.exp])
         if formula.func in (sympy.Max, sympy.Min):
             # A constant comes first, so that max(u, 0) is exactly a ramp.
