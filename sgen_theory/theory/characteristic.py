@@ -1,5 +1,7 @@
 """The Jacobian and the characteristic equation at a fixed point (Priel & Kanter, eq. 7-10)."""
 
+from functools import cache
+
 import numpy as np
 import sympy
 
@@ -7,7 +9,7 @@ from ..core.arrays import whole_number
 from ..core.errors import SgenError, brief
 from ..core.precision import midpoint, working_precision
 from ..model.activations import Activation, u
-from ..model.arithmetic import Converting, Signal
+from ..model.arithmetic import Converting, Signal, entrywise
 from ..model.network import Model, checked_model
 from ..model.nodes import Constant
 from ..model.structure import is_odd
@@ -40,18 +42,34 @@ class Formulas(Converting):
         return weights.exact
 
     def apply(self, activation: Activation, x: Signal) -> Signal:
-        return np.frompyfunc(lambda at: activation(_tidy(at)), 1, 1)(x)
+        return entrywise(lambda at: activation(_tidy(at)), x)
 
     def slope(self, activation: Activation, x: Signal) -> Signal:
-        return np.frompyfunc(lambda at: _slope(activation, _tidy(at)), 1, 1)(x)
+        return entrywise(lambda at: _slope(activation, _tidy(at)), x)
 
 
-def constant_signals(model: Model, level: sympy.Expr = sympy.S.Zero) -> list[Signal]:
+class _Beside(Formulas):
+    """Formulas in x near a level. A unit on a kink takes its first piece, or its last."""
+
+    def __init__(self, x: sympy.Symbol, level: sympy.Expr, piece: int) -> None:
+        super().__init__()
+        self._rest, self._piece = {x: level}, piece
+
+    def apply(self, activation: Activation, x: Signal) -> Signal:
+        def piece(at: sympy.Expr) -> sympy.Expr:
+            return _pieces(activation, _tidy(at.subs(self._rest)))[self._piece].subs(u, at)
+
+        return entrywise(piece, x)
+
+
+def constant_signals(
+    model: Model, level: sympy.Expr = sympy.S.Zero, math: Formulas | None = None
+) -> list[Signal]:
     """Return the body's signals at a constant window."""
     drive, body = model.gain * level, model.body
     sums = [[drive * (0 if level == 0 else weight_sum(row))] for row in body.bank.rows]
     named = {name: np.array([[value]]) for name, value in body.parameters.items()}
-    return body.forward(Formulas(), np.array(sums), named)
+    return body.forward(math or Formulas(), np.array(sums), named)
 
 
 def unit_slopes(model: Model, level: sympy.Expr) -> list[sympy.Expr]:
@@ -63,11 +81,16 @@ def unit_slopes(model: Model, level: sympy.Expr) -> list[sympy.Expr]:
 
 
 def is_bent(model: Model, level: sympy.Expr) -> bool:
-    """Say whether g(x, ..., x) has a quadratic term at a level, for general values of symbols."""
+    """Say whether g(x, ..., x) has a quadratic term at a level, for general values of symbols.
+
+    On a kink it must bend the same way on both sides, which an ELU does not.
+    """
     if level == 0 and is_odd(model.body):
         return False
     x = sympy.Dummy(real=True)
-    return not vanishes(constant_signals(model, x)[-1].item().diff(x, 2).subs(x, level))
+    sides = {constant_signals(model, x, _Beside(x, level, k))[-1].item() for k in (0, -1)}
+    bends = [side.diff(x, 2).subs(x, level) for side in sides]
+    return not any(map(vanishes, bends)) and not (bends[0] / bends[-1]).is_negative
 
 
 def _tidy(total: sympy.Expr) -> sympy.Expr:
@@ -75,12 +98,23 @@ def _tidy(total: sympy.Expr) -> sympy.Expr:
     return sympy.Integer(0) if total.is_number and not total.is_comparable else total
 
 
-def _slope(activation: Activation, at: sympy.Expr) -> sympy.Expr:
-    possible = set()
+def _pieces(activation: Activation, at: sympy.Expr) -> list[sympy.Expr]:
+    """Return the formulas that an activation may follow at an input."""
     ends = [-sympy.oo, *activation.kinks, sympy.oo]
-    for formula, low, high in zip(activation.pieces, ends, ends[1:], strict=False):
-        if activation.smooth or not ((at - low).is_extended_negative or (at - high).is_positive):
-            possible.add(formula.diff(u).subs(u, at))
+    return [
+        formula
+        for formula, low, high in zip(activation.pieces, ends, ends[1:], strict=False)
+        if activation.smooth or not ((at - low).is_extended_negative or (at - high).is_positive)
+    ]
+
+
+@cache
+def _derivative(piece: sympy.Expr) -> sympy.Expr:
+    return piece.diff(u)
+
+
+def _slope(activation: Activation, at: sympy.Expr) -> sympy.Expr:
+    possible = {_derivative(piece).subs(u, at) for piece in _pieces(activation, at)}
     on_a_jump = any(not (at - jump).is_nonzero for jump in activation.jumps)
     return sympy.nan if on_a_jump or len(possible) > 1 else possible.pop()
 
@@ -160,13 +194,16 @@ def _slopes(model: Model, factors: list[sympy.Expr], most: int) -> list[sympy.Ex
 def jacobian(model: Model, at: FixedPoint | int | sympy.Expr | None = None) -> sympy.Matrix:
     """Return the Jacobian of the N-dimensional map (eq. 7 and 8) at a fixed point.
 
-    ``at`` is as in ``characteristic_equation``; N must be a number.
+    Args:
+        model: A model of up to 1,000 lags, which may have symbols.
+        at: The fixed point, as in ``characteristic_equation``.
 
-    >>> import sgen_theory as sg
-    >>> jacobian(sg.perceptron([2, -1], gain=sympy.Symbol("beta")))
-    Matrix([
-    [2*beta, -beta],
-    [     1,     0]])
+    Examples:
+        >>> import sgen_theory as sg
+        >>> jacobian(sg.perceptron([2, -1], gain=sympy.Symbol("beta")))
+        Matrix([
+        [2*beta, -beta],
+        [     1,     0]])
     """
     slopes = _slopes(any_model(model), _linear_part(model, at), _MOST_LAGS_IN_A_MATRIX)
     return sympy.Matrix([slopes]).col_join(sympy.eye(model.lags)[:-1, :])
@@ -181,13 +218,18 @@ def characteristic_equation(
     symbolic N, or Fourier weights with symbols on more than 12 lags, it is the closed sum
     ``sum_j a_j / lambda^j = 1`` of ``transfer_function``.
 
-    ``at`` is one of ``fixed_points(model)``, its index, or a sympy expression for the level; by
-    default the fixed point nearest to zero on the network's scale. Coefficients are exact at zero
-    and at a given expression, and otherwise have 30 digits.
+    Coefficients are exact at zero and at a given expression, and otherwise have 30 digits.
 
-    >>> import sgen_theory as sg
-    >>> characteristic_equation(sg.perceptron([0.5, -1], gain=sympy.Symbol("beta")))
-    Eq(-beta*lambda/2 + beta + lambda**2, 0)
+    Args:
+        model: Any model whose inside is known; it may have symbols. Up to 20,000 lags are written
+            out.
+        at: One of ``fixed_points(model)``, its index, or a sympy expression for the level; by
+            default the fixed point nearest to zero on the network's scale.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> characteristic_equation(sg.perceptron([0.5, -1], gain=sympy.Symbol("beta")))
+        Eq(-beta*lambda/2 + beta + lambda**2, 0)
     """
     if multiplier.name in map(str, any_model(model).free_symbols):
         raise SgenError("the symbol lambda is the multiplier; give the parameter another name")

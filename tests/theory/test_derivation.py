@@ -178,3 +178,23 @@ def test_formulas_with_roots_agree_with_numerical_derivatives(formula, name, num
         gap, lyapunov = in_numbers(g, model.lags, level, frequency)
         assert abs(gap) < 1e-12 and g(*[level] * model.lags) == pytest.approx(level)
         assert float(at(hopf.lyapunov_coefficient, numbers)) == pytest.approx(lyapunov, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("activation", "kind"),
+    [("elu", "pitchfork"), ("hardtanh", "pitchfork"), ("min(u + u^2, 2)", "transcritical")],
+)
+def test_a_kinked_unit_at_rest_crosses_as_its_onset_says(activation, kind):
+    N = sympy.Symbol("N", positive=True, integer=True)
+    model = sg.perceptron(sg.fourier(N, 0), activation=activation)
+    (crossing,) = sg.derive(model).crossings
+    assert (crossing.kind, crossing.critical) == (kind, 1 / N)
+    assert sg.onset(model).kind == sg.onset(model.with_parameters(N=3)).kind == kind
+
+
+def test_a_kinked_unit_with_a_shortcut():
+    # The multipliers solve l^2 - (gain/2 + 1/10) l + gain = 0.
+    result = sg.derive(sg.perceptron([0.5, -1], activation="elu", shortcut=[0.1, 0]))
+    hopf = result.crossings[-1]
+    assert (hopf.critical, sympy.cos(hopf.frequency)) == (1, sympy.Rational(3, 10))
+    assert hopf.lyapunov_coefficient is None and not result.complete

@@ -1,16 +1,16 @@
 """From a model to the conditions under which its fixed points lose stability, step by step."""
 
-from contextlib import suppress
 from typing import Any
 
 import sympy
 
+from ...core.errors import SgenError
 from ...model.network import Model
 from ...model.weights import Fourier
 from ..arithmetic.algebra import Algebra
 from ..arithmetic.ratios import TooLarge, Undefined
-from ..characteristic import any_model
-from .branches import branches
+from ..characteristic import any_model, resting_level
+from .branches import Branch, branches
 from .page import Page
 from .result import Crossing, Derivation
 from .stability import Stability, defining_equations
@@ -24,15 +24,21 @@ _WORK = 4e7
 def derive(model: Model, parameter: str | sympy.Symbol | None = None) -> Derivation:
     """Derive where and how each fixed point loses stability as one parameter varies.
 
-    ``parameter`` is by default the gain, or a delay map's only parameter, or its only one without
-    a value. The other parameters keep their values, or stay symbols if they have none. The result
-    shows its ``steps``, and lists the ``crossings``. What has no closed form, or would take more
-    than a fixed amount of algebra, is given by the equations that define it.
+    The result shows its ``steps``, and lists the ``crossings``. What has no closed form, or would
+    take more than a fixed amount of algebra, is given by the equations that define it. With kinks,
+    only a level that is fixed at all parameters is solved, without a normal form.
 
-    >>> import sgen_theory as sg
-    >>> last = derive(sg.delay_map("r*x1*(1 - x2)")).crossings[-1]
-    >>> last.kind, last.critical, last.frequency, last.lyapunov_coefficient
-    ('hopf', 2, pi/3, -2)
+    Args:
+        model: A delay map or a network. Parameters keep their values, or stay symbols if they have
+            none.
+        parameter: The name or symbol of what varies; by default the gain, or a delay map's only
+            parameter, or its only one without a value.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> last = derive(sg.delay_map("r*x1*(1 - x2)")).crossings[-1]
+        >>> last.kind, last.critical, last.frequency, last.lyapunov_coefficient
+        ('hopf', 2, pi/3, -2)
     """
     model, p = freed(any_model(model), parameter)
     page, algebra = Page(model.free_symbols | ({p} if p else set()), p), Algebra(_WORK)
@@ -71,12 +77,12 @@ def _written_out(system: System, page: Page, p: Any) -> tuple[list[Crossing], bo
     page.method(system.model.order, p)
     page.heading = "Fixed points"
     page.write("With one value at every lag,", page.level, system.derivative())
-    found = None
-    with suppress(Undefined, TooLarge):
-        found = branches(system) if system.smooth else None
-    if found is None:
-        remark = "The map has kinks, at which stability can also change by a jump. Away from them"
-        words = "That is too long to solve. At any solution" if system.smooth else remark
+    if not system.smooth:
+        return _with_kinks(system, page, p), False
+    try:
+        found = branches(system)
+    except (Undefined, TooLarge):
+        words = "That is too long to solve. At any solution"
         return _left_open(system.model, page, p, words, system.derivative()), False
     if not found:
         page.write("This has no real solution for general parameters:", system.excess, 0)
@@ -91,6 +97,20 @@ def _written_out(system: System, page: Page, p: Any) -> tuple[list[Crossing], bo
             page.write(f"No closed form was found. {start}", branch.equation, 0)
     stability = Stability(system, page, p, found)
     return stability.crossings, stability.complete
+
+
+def _with_kinks(system: System, page: Page, p: Any) -> list[Crossing]:
+    """Solve a level that is fixed at all parameters, if it has slopes, and leave the rest open."""
+    words = "The map has kinks, at which stability can also change by a jump. Away from them"
+    try:
+        system.linearise(level := resting_level(system.model))
+    except SgenError:
+        return _left_open(system.model, page, p, words, system.derivative())
+    page.write("One solution is", page.level, level)
+    found = Stability(system, page, p, [Branch(page.level - level, level)]).crossings
+    page.heading = "Other fixed points"
+    others = _left_open(system.model, page, p, words, system.derivative())
+    return found or others
 
 
 def _in_general(model: Model, page: Page, p: Any) -> list[Crossing]:

@@ -8,6 +8,7 @@ import sympy
 from ...model.weights import Fourier
 from ..arithmetic.algebra import sign_of, symbols_of, vanishes, written
 from ..arithmetic.ratios import Algebraic, TooLarge, Undefined
+from ..characteristic import is_bent
 from ..modes.first_resonance import kind_of
 from .branches import Branch
 from .manifold import Manifold, Phasor, turning_by_lags
@@ -75,6 +76,8 @@ class Candidate:
         """Name the crossing. At the multiplier 1, the shape of g(x, ..., x) - x decides."""
         if self.cosine != 1:
             return kind_of(self.cosine)
+        if not self.system.smooth:
+            return kind_of(self.cosine, is_bent(self.system.model, self.value))
         x, by = self.system.level, self.system.algebra.derivative
         slope = by(self.system.excess, x)
         bend = by(slope, x)
@@ -134,6 +137,9 @@ class Candidate:
         )
 
     def _normal_form(self) -> dict[str, Any]:
+        if not self.system.smooth:
+            self.remarks.append("the normal form of a map with kinks is not derived")
+            return {}
         if self.kind == "fold":
             return self._fold_law()
         for period, cosine in ((3, -sympy.S.Half), (4, 0)):

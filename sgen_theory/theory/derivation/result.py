@@ -16,9 +16,12 @@ _WIDTH = 100
 
 
 class Step(Record):
-    """Some ``words`` and the ``equation`` that they lead to, under a ``heading``.
+    """One step of a derivation. Its ``words`` are plain text.
 
-    ``parts`` are the words as pieces of text and the formulas between them.
+    Attributes:
+        heading: The section that it belongs to.
+        parts: The words, as pieces of text and the formulas between them.
+        equation: What they lead to.
     """
 
     heading: str
@@ -51,16 +54,30 @@ class Step(Record):
 
 
 class Crossing(Record):
-    """One way in which a fixed point loses stability, wherever ``requires`` holds.
+    """One way in which a fixed point loses stability.
 
-    ``fixed_point`` is its level as a formula in all parameters, and ``value`` its level at the
-    crossing. ``condition`` is an equation in the parameters; where the level or the frequency
-    cannot be eliminated it has them too, and ``equations`` then define all three together.
-    ``critical`` and what follows it are formulas in the other parameters, or ``None``.
+    ``critical`` and the results after it are formulas in the other parameters, or ``None`` without
+    a closed form.
 
-    ``cubic`` is c in ``z -> lambda z (1 + c |z|^2)``, and for a ``"hopf"`` point its real part is
-    the ``lyapunov_coefficient``. ``growth`` is the rate of log|lambda| with the parameter, so the
-    point is stable below the critical value if that is positive.
+    Attributes:
+        kind: ``"hopf"`` (Neimark-Sacker), ``"flip"``, ``"fold"``, ``"transcritical"`` or
+            ``"pitchfork"``.
+        fixed_point: The level, as a formula in all parameters.
+        condition: An equation in the parameters. It has the level or the frequency too where they
+            cannot be eliminated.
+        critical: The parameter's value at the crossing.
+        frequency: The multiplier's angle, in radians per step.
+        lyapunov_coefficient: The real part of ``cubic`` at a ``"hopf"`` point.
+        value: The level at the crossing.
+        cubic: c in ``z -> lambda z (1 + c |z|^2)``.
+        growth: The rate of log|lambda| with the parameter. If it is positive, the point is stable
+            below the critical value.
+        criticality: ``"supercritical"``, ``"subcritical"`` or ``"degenerate"``, where the sign is
+            known.
+        amplitude_law: The squared amplitude of x near the crossing.
+        requires: A condition on the other parameters, under which this is a crossing.
+        equations: What defines the level, the frequency and the parameter together.
+        remark: Any limit of the result.
     """
 
     kind: Kind
@@ -83,10 +100,15 @@ class Crossing(Record):
 
 
 class Derivation(Record):
-    """The ``steps`` from a model to its ``crossings``, as ``parameter`` varies.
+    """The way from a model to the points at which it loses stability.
 
-    ``symbols`` pairs every symbol with its meaning. ``complete`` says that no other crossing
-    exists for general values of the other parameters; if not, the steps say what is left open.
+    Attributes:
+        parameter: The symbol that varies.
+        steps: Words and equations, in order.
+        crossings: One for each way in which a fixed point can lose stability.
+        symbols: Every symbol with its meaning.
+        complete: Whether no other crossing exists for general values of the other parameters. If
+            not, the steps say what is left open.
     """
 
     parameter: sympy.Symbol | None

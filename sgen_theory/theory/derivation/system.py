@@ -1,26 +1,27 @@
 """A model as a formula in a few weighted sums of the past, with that formula's derivatives."""
 
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 import sympy
 
 from ...core.errors import SgenError, brief
-from ...model.activations import Activation, u
-from ...model.arithmetic import Signal
+from ...model.activations import SWITCHES, Activation, u
+from ...model.arithmetic import Signal, entrywise
+from ...model.formulas.algebra import replaced
 from ...model.formulas.graphs import lag_symbols
 from ...model.network import Model
 from ...model.weights import Fourier, Weights
 from ..arithmetic.algebra import Algebra, Values, size
 from ..arithmetic.ratios import TooLarge
 from ..arithmetic.weights import weight_sum
-from ..characteristic import Formulas
+from ..characteristic import Formulas, unit_slopes
 from .page import Page
 
 # Beyond these a reader gains nothing from seeing the formula written out.
 _MOST_WEIGHTS, _MOST_SUMS, _MOST_PARTS, _MOST_NODES = 64, 12, 600, 200
-_SWITCHES = (sympy.Max, sympy.Min, sympy.Abs, sympy.sign)
 
 
 def freed(model: Model, parameter: Any) -> tuple[Model, sympy.Symbol | None]:
@@ -54,7 +55,7 @@ class _Unevaluated(Formulas):
     def apply(self, activation: Activation, x: Signal) -> Signal:
         if max(map(size, x.flat)) > _MOST_PARTS:
             raise TooLarge
-        return np.frompyfunc(lambda at: activation.formula.xreplace({u: at}), 1, 1)(x)
+        return entrywise(lambda at: replaced(activation.formula, {u: at}), x)
 
 
 class System:
@@ -69,7 +70,7 @@ class System:
         else:
             known = {k: v for k, v in model.parameters.items() if v is not None}
             values = {s: known[s.name] for s in model.formula.free_symbols if s.name in known}
-            self.head = model.formula.xreplace(values)
+            self.head = replaced(model.formula, values)
             for symbol, lag in lag_symbols(model.formula).items():
                 self.sums[symbol] = {lag: sympy.S.One}
                 page.meanings[symbol] = page.meanings.pop(page.lag(lag))
@@ -94,7 +95,13 @@ class System:
     @property
     def smooth(self) -> bool:
         """Whether the head has no kinks."""
-        return not self.head.has(*_SWITCHES)
+        return not self.head.has(*SWITCHES)
+
+    def linearise(self, level: sympy.Expr) -> None:
+        """Take a kinked head's slopes from the graph, which knows them only at this ``level``."""
+        slopes = [self.model.gain * slope for slope in unit_slopes(self.model, level)]
+        for symbol, slope in zip_longest(self.sums, slopes, fillvalue=sympy.S.One):  # a shortcut's
+            self._derivatives[symbol,] = slope
 
     @property
     def waves(self) -> bool:
@@ -117,7 +124,7 @@ class System:
     def derivative(self, *by: sympy.Symbol) -> sympy.Expr:
         """Return a derivative of the head by some sums, where all lags are at ``level``."""
         at_rest = {symbol: total * self.level for symbol, total in self.totals.items()}
-        return self._unevaluated(by).xreplace(at_rest)
+        return replaced(self._unevaluated(by), at_rest)
 
     def _unevaluated(self, by: tuple[sympy.Symbol, ...]) -> sympy.Expr:
         if by not in self._derivatives:
