@@ -1,12 +1,15 @@
-"""Why g has no value at a window, if overflow is not the cause."""
+"""Whether g has a value at every window, and why it has none at one."""
+
+import math
 
 import numpy as np
 
 from ..core.arrays import FloatArray, generator
 from .activations import Activation
-from .arithmetic import FLOAT64
+from .arithmetic import FLOAT64, Signal
 from .formulas.graphs import activation_graph
 from .graph import Graph
+from .intervals import Intervals, ranges
 from .network import Model
 
 _PROBES = 256
@@ -29,15 +32,62 @@ def undefined_part(model: Model, before: FloatArray) -> str | None:
 
 
 def undefined_somewhere(model: Model) -> str | None:
-    """Return an ``undefined_part`` among windows of many sizes. ``None`` proves nothing."""
-    limited = (f.turns is None or np.isfinite(f.domain).any() for f in model.body.activations)
-    if not any(limited):
+    """Say why g may lack a value at some window; ``None`` if intervals prove that it has one."""
+    part = doubtful_part(model.body)
+    # A hand-made activation that is not elementary is taken at its word, unless a probe fails.
+    if not part and all(f.turns is not None or inner_graph(f) for f in model.body.activations):
         return None
     sizes = np.geomspace(1e-3, 1e12, _PROBES)[:, None]
     windows = sizes * generator(0).normal(size=(_PROBES, model.lags))
     with np.errstate(all="ignore"):
         lost = windows[np.isnan(model.evaluate(windows))]
-    return next(filter(None, (undefined_part(model, window[::-1]) for window in lost)), None)
+    doubt = part and f"interval bounds do not show that {part.formula} is defined wherever u goes"
+    return next(filter(None, (undefined_part(model, window[::-1]) for window in lost)), doubt)
+
+
+class _InRange(Intervals):
+    """Padding stops at a function's bounds, so that a square is never below 0."""
+
+    def apply(self, activation: Activation, x: Signal) -> Signal:
+        return np.clip(super().apply(activation, x), *activation.bounds)
+
+
+def doubtful_part(graph: Graph, filtered: Signal | None = None) -> Activation | None:
+    """Return a function that may meet a pole or leave its domain, by default at any window."""
+    if not can_be_singular(graph):
+        return None
+    if filtered is None:
+        reach = np.where(graph.bank.values.any(axis=1, keepdims=True), np.inf, 0.0)
+        filtered = ranges(-reach, reach)
+    with np.errstate(all="ignore"):
+        inputs = graph.unit_inputs(graph.forward(_InRange(), filtered))
+    for part, spans in zip(graph.activations, inputs, strict=True):
+        low, high = spans[:, 0], spans[:, 1]
+        if (low < part.domain[0]).any() or (high > part.domain[1]).any():
+            return part
+        with np.errstate(all="ignore"):
+            poles = [at for at in edges(part) if not np.isfinite(part.function(np.float64(at)))]
+        if any(((low <= pole) & (pole <= high)).any() for pole in {*poles, *part.poles}):
+            return part
+        if (inner := inner_graph(part)) and (found := doubtful_part(inner, ranges(low.T, high.T))):
+            return found
+    return None
+
+
+def inner_graph(activation: Activation) -> Graph | None:
+    """Return the graph of a formula of which nothing is declared."""
+    return activation_graph(activation.formula) if activation.turns is None else None
+
+
+def can_be_singular(graph: Graph) -> bool:
+    """Say whether some function in a graph has a pole, or a domain with an edge."""
+    inner = filter(None, map(inner_graph, graph.activations))
+    return any(map(edges, graph.activations)) or any(map(can_be_singular, inner))
+
+
+def edges(activation: Activation) -> list[float]:
+    """Return a function's poles, and the finite ends of its domain."""
+    return list(filter(math.isfinite, (*activation.domain, *activation.poles)))
 
 
 def leaves_domain(step: int, undefined: str) -> str:
@@ -64,6 +114,6 @@ def _undefined_at(activation: Activation, value: float) -> str | None:
     low, high = activation.domain
     if not low < value < high or value in activation.poles:
         return f"{activation.formula} is not defined at u = {value + 0.0:.6g}"
-    if activation.turns is None and (graph := activation_graph(activation.formula)):
+    if graph := inner_graph(activation):
         return _first_undefined(graph, np.array([[value]]))
     return None

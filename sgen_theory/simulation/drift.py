@@ -25,8 +25,11 @@ _STANDARD_ERRORS = 4
 class FarPaths(Record):
     """The fate of paths from one distant start.
 
-    ``outward`` is the change per step of their distance from the origin, with its standard
-    ``error``. Both are ``None`` if that distance changed more than tenfold.
+    Attributes:
+        fate: ``"returns"``, ``"escapes"`` or ``"no drift"``.
+        outward: The change per step of their distance from the origin; ``None`` if that distance
+            changed more than tenfold.
+        error: Its standard error.
     """
 
     fate: Literal["returns", "escapes", "no drift"]
@@ -40,10 +43,14 @@ class FarPaths(Record):
 
 
 class SimulatedDrift(Record):
-    """Paths from ``+start`` and ``-start``, on the network's scale. Evidence, not proof.
+    """What paths do far from the origin. Evidence, not proof.
 
-    ``suggests`` is ``"stationary"`` if they return from both sides, ``"non_stationary"`` if they
-    escape on one, and otherwise ``"undecided"``.
+    Attributes:
+        suggests: ``"stationary"`` if they return from both sides, ``"non_stationary"`` if they
+            escape on one, and otherwise ``"undecided"``.
+        above: The paths from ``+start``.
+        below: The paths from ``-start``.
+        start: Their first distance, on the network's scale.
     """
 
     suggests: Literal["stationary", "non_stationary", "undecided"]
@@ -69,13 +76,19 @@ def simulated_drift(
 ) -> SimulatedDrift:
     """Run 32 noisy paths from each of two distant constant histories, and measure their drift.
 
-    ``noise`` defaults to the model's own, or to standard normal noise, and ``start`` to a million
-    times the size of the noise and the history. ``steps`` defaults to 3,000, or 6 for each lag.
+    Args:
+        model: Any model with numbers for its parameters.
+        noise: By default the model's own, or standard normal noise.
+        seed: For the noise.
+        start: The histories' distance from 0 on the network's scale, below 1e150; by default a
+            million times the size of the noise and the history.
+        steps: At least 300; by default 3,000, or 6 for each lag if that is more.
 
-    >>> from sgen_theory import two_layer
-    >>> found = simulated_drift(two_layer([[1]], [-0.5], shortcut=[1]))
-    >>> found.suggests, round(found.above.outward, 1)
-    ('stationary', -0.5)
+    Examples:
+        >>> from sgen_theory import two_layer
+        >>> found = simulated_drift(two_layer([[1]], [-0.5], shortcut=[1]))
+        >>> found.suggests, round(found.above.outward, 1)
+        ('stationary', -0.5)
     """
     plan, rng = block_plan_for(model), generator(seed)
     noise = (model.noise or Gaussian(1)) if noise is None else checked_noise(noise)
@@ -107,7 +120,8 @@ def simulated_drift(
 def _size(model: Model, noise: Noise, rng: np.random.Generator) -> float:
     draws = np.empty(101)
     noise.fill(rng, draws)
-    sizes = [np.median(np.abs(draws)), abs(model.evaluate(np.zeros(model.lags)))]
+    with np.errstate(all="ignore"):  # g need not have a value at 0
+        sizes = [np.median(np.abs(draws)), abs(model.evaluate(np.zeros(model.lags)))]
     if model.history is not None:
         sizes.append(np.abs(model.window(model.history)).max())
     return 10.0 ** math.ceil(math.log10(min(max(filter(math.isfinite, sizes)), 1e140) or 1))

@@ -134,3 +134,9 @@ def test_a_fading_tail_is_not_called_a_continuum():
     assert [point.value for point in sg.fixed_points(model, within=(-9, 9))] == [0]
     with pytest.raises(sg.SgenError, match="continuum"):
         sg.fixed_points(sg.delay_map("x1 + max(x2, 0)^2"))
+
+
+@pytest.mark.parametrize("text", ["x1*exp(900*(1 - x2))", "-x1*exp(900*(1 - x1))"])
+def test_a_slope_beyond_float64_is_unstable(text):
+    origin = sg.fixed_points(sg.delay_map(text))[0]
+    assert (origin.value, origin.stability, origin.slopes) == (0, "unstable", None)

@@ -6,7 +6,7 @@ from typing import Any
 import sympy
 
 from ..activations import Activation, u
-from ..intervals import everywhere
+from ..domain import doubtful_part
 from .effort import bounded_effort
 from .graphs import activation_graph
 
@@ -17,7 +17,7 @@ _UNKNOWN = None, None
 
 def asymptotes(function: Activation) -> tuple[Any, Any]:
     """Return an activation's ``slopes`` and ``offsets``, or ``None`` twice if they are in doubt."""
-    if not _finite_everywhere(function):
+    if (graph := activation_graph(function.formula)) is None or doubtful_part(graph):
         return _UNKNOWN
     # A limit that sympy cannot take raises an error of almost any kind.
     with suppress(Exception), bounded_effort():
@@ -26,18 +26,6 @@ def asymptotes(function: Activation) -> tuple[Any, Any]:
             slopes, offsets = zip(*ends, strict=True)
             return slopes, offsets
     return _UNKNOWN
-
-
-def _finite_everywhere(function: Activation) -> bool:
-    if (graph := activation_graph(function.formula)) is None:
-        return False
-    for part, inputs in zip(graph.activations, graph.unit_inputs(everywhere(graph)), strict=True):
-        low, high = inputs.ravel()
-        if low < part.domain[0] or high > part.domain[1]:
-            return False
-        if any(low <= pole <= high for pole in part.poles):
-            return False
-    return True
 
 
 def _line(piece: sympy.Expr, way: int) -> Any:

@@ -36,12 +36,18 @@ _UNRESOLVED = (
 
 
 class FixedPoint(Plottable):
-    """A constant solution. ``value`` is in the data's units, ``level`` on the network's scale.
+    """A constant solution. Its multipliers are computed when first asked for.
 
-    ``stability`` is ``"stable"``, ``"unstable"``, ``"marginal"`` (the largest multiplier is on the
-    unit circle) or ``"undecided"`` (on a kink). ``stable`` is True, False, or ``None`` for the last
-    two. ``slopes`` are the derivatives of g by lag; on a kink or a jump there are none, and no
-    multipliers. Multipliers are computed when first asked for.
+    Attributes:
+        value: The solution in the data's units.
+        level: The same on the network's scale.
+        stable: True, False, or ``None`` if marginal or undecided.
+        stability: ``"stable"``, ``"unstable"``, ``"marginal"`` (the largest multiplier is on the
+            unit circle) or ``"undecided"`` (on a kink).
+        slopes: The derivatives of g by lag. On a kink or a jump, or beyond float64, there are none,
+            and no multipliers.
+        model: The model that it belongs to.
+        enclosure: Proven bounds on the level.
     """
 
     value: Any
@@ -127,15 +133,20 @@ def fixed_points(
     """Return every solution of ``g(x, ..., x) = x``, ascending, each once.
 
     Interval bounds clear the real line of all but small ranges, and ball arithmetic isolates the
-    roots in those, so that close pairs and multiple roots are not missed. Values are floats, or
-    with ``digits`` mpmath numbers. A continuum, or infinitely many, is an ``SgenError``.
-    ``within=(low, high)``, in the data's units, searches that range alone.
+    roots in those, so that close pairs and multiple roots are not missed. A continuum, or more than
+    10,000, is an ``SgenError``.
 
-    >>> import sgen_theory as sg
-    >>> [(round(p.value, 6), p.stable) for p in fixed_points(sg.perceptron([2]))]
-    [(-0.957504, True), (0.0, False), (0.957504, True)]
-    >>> round(fixed_points(sg.perceptron([0.8]))[0].half_life, 2)
-    3.11
+    Args:
+        model: Any model whose inside is known, with numbers for its parameters.
+        digits: The correct digits of mpmath values, up to 2,000; by default values are floats.
+        within: ``(low, high)`` in the data's units, to search that range alone.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> [(round(p.value, 6), p.stable) for p in fixed_points(sg.perceptron([2]))]
+        [(-0.957504, True), (0.0, False), (0.957504, True)]
+        >>> round(fixed_points(sg.perceptron([0.8]))[0].half_life, 2)
+        3.11
     """
     digits = None if digits is None else checked_digits(digits)
     wanted = digits or _FLOAT_DIGITS
@@ -166,12 +177,11 @@ def _widened(low: float, high: float) -> tuple[float, float]:
 
 def _fixed_point(network: BallNetwork, level: arb, digits: int | None) -> FixedPoint:
     linear = linearise(network, level, network.gain)
-    if np.isnan(linear.slopes).any():  # on the edge of a formula's domain
-        linear = Linearisation(
-            np.zeros_like(linear.slopes), np.full(network.model.lags, np.inf), False
-        )
-    if not np.isfinite(linear.slopes).all():
-        raise SgenError("the slopes at a fixed point overflow float64; lower the gain")
+    if not np.isfinite(linear.slopes).all():  # beyond float64, or on the edge of the domain
+        # With every multiplier in the unit disc, no slope exceeds 2^N. A larger one is as a jump.
+        lags = network.model.lags
+        steep = any(abs(slope) > arb(2) ** lags for slope in network.slopes(level, network.gain))
+        linear = Linearisation(np.zeros(lags), np.full(lags, np.inf), steep)
     stability = judge(network, level, network.gain, linear)
     if stability in ("marginal", "undecided") and pushes_away(network, level, linear.exists):
         stability = "unstable"

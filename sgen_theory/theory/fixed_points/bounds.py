@@ -10,16 +10,17 @@ from ...core.arrays import FloatArray
 from ...core.errors import SgenError
 from ...core.exact import to_float
 from ...model.arithmetic import Signal
+from ...model.domain import can_be_singular
 from ...model.graph import Graph
 from ...model.intervals import INTERVALS, PADDING, UNDERFLOW, Range, ranges
 from ...model.nodes import Add, Filters, Linear, Multiply, Take
 from ...model.structure import output_range
-from ...model.weights import Vector
 from ..arithmetic.diagonal import Diagonal
-from .singular import can_be_singular, singular_cells
+from .singular import singular_cells
 
 MOST_FIXED_POINTS = 10_000
 _PARTS = 4
+_CUTS = np.linspace(0, 1, _PARTS + 1)
 _DEEPEST = 80
 # A cell on which the slope is known this well holds one simple root at most.
 _SLOPE_KNOWN = 0.01
@@ -46,8 +47,8 @@ def _excess(diagonal: Diagonal, cells: Range) -> tuple[Range, Range, Any]:
     """Enclose g(x, ..., x) - x and its slope on each cell, and find the ``singular_cells``."""
     body, math = diagonal.model.body, INTERVALS
     level = ranges(cells[0][None], cells[1][None])
-    rates = math.constant(Vector(diagonal.model.gain_value * diagonal.sum_values))
-    leak = math.constant(Vector(np.array([to_float(diagonal.leak)])))
+    rates = ranges(*[diagonal.model.gain_value * diagonal.sum_values[:, None]] * 2)
+    leak = np.full((1, 2, 1), to_float(diagonal.leak))
     signals = body.forward(math, math.multiply(rates, level))
     slope = math.collect(math.multiply(body.gradient(math, signals), rates), [0] * len(rates), 1)
     value, slope = math.add(signals[-1], math.multiply(leak, level)), math.add(slope, leak)
@@ -104,7 +105,7 @@ def merged(low: FloatArray, high: FloatArray) -> Cells:
     order = np.argsort(low)
     low, high = low[order], np.maximum.accumulate(high[order])
     apart = low[1:] > high[:-1]
-    starts, ends = low[np.r_[True, apart]], high[np.r_[apart, True]]
+    starts, ends = low[np.append(True, apart)], high[np.append(apart, True)]
     return list(zip(starts.tolist(), ends.tolist(), strict=True))
 
 
@@ -125,7 +126,7 @@ def suspect_ranges(diagonal: Diagonal, edges: FloatArray) -> tuple[Cells, Cells]
     for _ in range(_DEEPEST):
         if not 0 < len(low) * _PARTS <= most:
             break
-        edges = low[:, None] + (high - low)[:, None] * np.linspace(0, 1, _PARTS + 1)
+        edges = low[:, None] + (high - low)[:, None] * _CUTS
         edges[:, -1] = high
         low, high = edges[:, :-1].ravel(), edges[:, 1:].ravel()
         cleared, final = _judge(diagonal, low, high)
@@ -178,8 +179,9 @@ def check_count(count: int) -> None:
 def _judge(diagonal: Diagonal, low: FloatArray, high: FloatArray) -> tuple[Any, Any]:
     """Say which cells hold no root, and which would gain nothing from being split."""
     middle = low + (high - low) / 2
-    value, slope, singular = _excess(diagonal, (np.r_[low, middle], np.r_[high, middle]))
-    (least, central_least), (most, central_most) = (np.split(end, 2) for end in value)
+    cells = np.concatenate([low, middle]), np.concatenate([high, middle])
+    value, slope, singular = _excess(diagonal, cells)
+    (least, central_least), (most, central_most) = (end.reshape(2, -1) for end in value)
     gentlest, steepest = (end[: len(low)] for end in slope)
     reach = np.maximum(abs(gentlest), abs(steepest)) * np.maximum(high - middle, middle - low)
     reach *= 1 + PADDING

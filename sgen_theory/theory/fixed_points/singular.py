@@ -8,27 +8,11 @@ import sympy
 from flint import arb
 
 from ...core.precision import to_ball
-from ...model.activations import Activation
 from ...model.arithmetic import Signal
-from ...model.formulas.graphs import activation_graph
+from ...model.domain import can_be_singular, edges, inner_graph
 from ...model.graph import Graph
 from ...model.intervals import INTERVALS, ranges
 from ...model.network import Model
-
-
-def _inner_graph(activation: Activation) -> Graph | None:
-    """Return the graph of a formula of which nothing is declared."""
-    return activation_graph(activation.formula) if activation.turns is None else None
-
-
-def can_be_singular(graph: Graph) -> bool:
-    """Say whether some function in a graph has a pole, or a domain with an edge."""
-    inner = filter(None, map(_inner_graph, graph.activations))
-    return any(map(_edges, graph.activations)) or any(map(can_be_singular, inner))
-
-
-def _edges(activation: Activation) -> list[float]:
-    return list(filter(np.isfinite, (*activation.domain, *activation.poles)))
 
 
 def singular_cells(body: Graph, signals: list[Signal]) -> tuple[Any, Any]:
@@ -37,10 +21,10 @@ def singular_cells(body: Graph, signals: list[Signal]) -> tuple[Any, Any]:
     touching: Any = np.False_
     for activation, inputs in zip(body.activations, body.unit_inputs(signals), strict=True):
         low, high, (first, last) = inputs[:, 0], inputs[:, 1], activation.domain
-        for edge in _edges(activation):
+        for edge in edges(activation):
             outside = outside | ((high < first) | (low > last)).any(axis=0)
             touching = touching | ((low <= edge) & (edge <= high)).any(axis=0)
-        if (graph := _inner_graph(activation)) and can_be_singular(graph):
+        if (graph := inner_graph(activation)) and can_be_singular(graph):
             inner = graph.forward(INTERVALS, ranges(low.reshape(1, -1), high.reshape(1, -1)))
             beyond, near = (
                 np.broadcast_to(part, low.size).reshape(low.shape).any(axis=0)

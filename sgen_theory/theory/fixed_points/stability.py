@@ -32,6 +32,7 @@ class Linearisation(NamedTuple):
         return not (self.jump or self.doubt.any())
 
 
+@np.errstate(over="ignore", invalid="ignore")  # the caller sees slopes that are not finite
 def linearise(network: BallNetwork, level: arb, gain: arb) -> Linearisation:
     """Return the network's linearisation at a constant window, for any gain."""
     model = network.model

@@ -29,17 +29,23 @@ _MODULUS = "the smallest modulus of a root, minus 1"
 def stationarity(model: Model, noise: Noise | None = None) -> Stationarity:
     """Say whether the law of ``x[t] = g(x[t-1], ..., x[t-N]) + e[t]`` converges from every start.
 
-    ``noise`` defaults to the model's own, or to standard normal noise. If g is linear plus bounded
-    and no root of the linear part is in the closed unit disc, this is Leisch, Trapletti & Hornik's
-    Theorem 1. Further rules cover roots on and inside the circle, ReLU networks and bounded noise.
-    Where none applies the verdict is ``"undecided"``; nothing is simulated.
+    If g is linear plus bounded and no root of the linear part is in the closed unit disc, this is
+    Leisch, Trapletti & Hornik's Theorem 1. Further rules cover roots on and inside the circle, ReLU
+    networks and bounded noise. Where none applies the verdict is ``"undecided"``; nothing is
+    simulated. A formula is called stationary only if interval bounds show that it has a value at
+    every window.
 
-    >>> from sgen_theory import linear, two_layer
-    >>> walk = stationarity(linear([0.7, 0.3]))
-    >>> walk.verdict, walk.integration_order
-    ('non_stationary', 1)
-    >>> stationarity(two_layer([[1]], [-0.5], shortcut=[1])).verdict
-    'stationary'
+    Args:
+        model: Any model whose inside is known, with numbers for its parameters.
+        noise: By default the model's own, or standard normal noise.
+
+    Examples:
+        >>> from sgen_theory import linear, two_layer
+        >>> walk = stationarity(linear([0.7, 0.3]))
+        >>> walk.verdict, walk.integration_order
+        ('non_stationary', 1)
+        >>> stationarity(two_layer([[1]], [-0.5], shortcut=[1])).verdict
+        'stationary'
     """
     model = checked_model(model)
     noise = noise_for(model, noise)

@@ -153,3 +153,21 @@ def test_the_normal_form_of_a_drawn_graph_is_its_function(seed):
     ends = np.ravel(skeleton.network_range(seen[:, None], seen[:, None]))
     assert ends + skeleton.linear_values @ seen == pytest.approx(g(window), abs=1e-9)
     assert sg.stationarity(model).verdict != OPEN
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("tanh(sqrt(u^2 + u^4))", "stationary"),
+        ("tanh(log(2 + cos(u)))", "stationary"),
+        ("1/(1 + u^2)", "stationary"),
+        ("tanh(sqrt((u - 17)^2 - 1e-6))", "undecided"),  # a gap that no probe finds
+        ("tanh(log(u^2))", "undecided"),
+        ("tanh(1/u)", "undecided"),
+    ],
+)
+def test_a_formula_must_be_proved_to_have_a_value_everywhere(text, verdict):
+    for model in sg.delay_map(text.replace("u", "x1")), sg.perceptron([1, 2], activation=text):
+        found = sg.stationarity(model)
+        assert found.verdict == verdict
+        assert (found.rule == "outside the domain") == (verdict == "undecided")
