@@ -20,7 +20,10 @@ _KOLMOGOROV_QUANTILE = 2.23
 class VarianceGrowth(Plottable):
     """The variance across paths at each step, and the power of time at which it grows in the end.
 
-    ``exponent`` is 0 for a stationary process, 1 for a random walk and 2k - 1 for order k.
+    Attributes:
+        exponent: 0 for a stationary process, 1 for a random walk and 2k - 1 for order k.
+        error: Its standard error, by a jackknife over groups of paths.
+        variances: The variance at each step.
     """
 
     exponent: float
@@ -31,8 +34,11 @@ class VarianceGrowth(Plottable):
 class LawDistance(Plottable):
     """The largest gap between two ensembles' distribution functions, at each step.
 
-    Gaps below ``floor`` are sampling error. ``merged_at`` is the first step, from 1, with such a
-    gap, or ``None`` if there is none or the last step has a larger one.
+    Attributes:
+        merged_at: The first step, from 1, with a gap below the floor; ``None`` if there is none or
+            the last step has a larger one.
+        floor: Gaps below this are sampling error.
+        distances: The gap at each step.
     """
 
     merged_at: int | None
@@ -54,13 +60,15 @@ def _paths(values: Any, name: str, fewest_steps: int) -> FloatArray:
 
 
 def variance_growth(paths: Any) -> VarianceGrowth:
-    """Fit variance ~ t^exponent over the last three quarters of an array ``(paths, steps)``.
+    """Fit variance ~ t^exponent over the last three quarters of an ensemble's steps.
 
-    The error is a jackknife over groups of paths.
+    Args:
+        paths: An array ``(paths, steps)`` of at least 32 paths and 8 steps, as from ``ensemble``.
 
-    >>> walks = np.random.default_rng(0).normal(size=(2000, 100)).cumsum(axis=1)
-    >>> round(variance_growth(walks).exponent)
-    1
+    Examples:
+        >>> walks = np.random.default_rng(0).normal(size=(2000, 100)).cumsum(axis=1)
+        >>> round(variance_growth(walks).exponent)
+        1
     """
     values = _paths(paths, "paths", _FEWEST_STEPS)
     steps = values.shape[1]
@@ -79,9 +87,14 @@ def variance_growth(paths: Any) -> VarianceGrowth:
 def law_distance(first: Any, second: Any) -> LawDistance:
     """Return the Kolmogorov-Smirnov distance between two independent ensembles, step by step.
 
-    >>> rng = np.random.default_rng(0)
-    >>> law_distance(rng.normal([9, 3, 0], 1, (500, 3)), rng.normal(0, 1, (500, 3))).merged_at
-    3
+    Args:
+        first: An array ``(paths, steps)`` of at least 32 paths.
+        second: Another with as many steps, as from a different start.
+
+    Examples:
+        >>> rng = np.random.default_rng(0)
+        >>> law_distance(rng.normal([9, 3, 0], 1, (500, 3)), rng.normal(0, 1, (500, 3))).merged_at
+        3
     """
     a, b = _paths(first, "first", 1), _paths(second, "second", 1)
     if a.shape[1] != b.shape[1]:
@@ -100,14 +113,22 @@ def law_distance(first: Any, second: Any) -> LawDistance:
 def autocorrelation(series: Any, lags: int) -> FloatArray:
     """Return the sample autocorrelations of one series at lags 0..``lags``, by FFT.
 
-    >>> autocorrelation([1, -1, 1, -1], 2).round(6).tolist()
-    [1.0, -0.75, 0.5]
+    Args:
+        series: Values without gaps, not all equal.
+        lags: The longest lag, below the series' length.
+
+    Examples:
+        >>> autocorrelation([1, -1, 1, -1], 2).round(6).tolist()
+        [1.0, -0.75, 0.5]
     """
     values = complete_series(series, "series")
     lags = whole_number(lags, "lags", 0)
-    if len(values) <= lags or values.min() == values.max():
+    if len(values) <= lags or (low := values.min()) == (high := values.max()):
         raise SgenError(f"the series needs more than {lags} values, not all equal")
-    values = values / np.abs(values).max()
-    size = 1 << (len(values) + lags).bit_length()
-    sums = np.fft.irfft(np.abs(np.fft.rfft(values - values.mean(), size)) ** 2)
+    values = values / max(high, -low)
+    values -= values.mean()
+    # Padded so that no lag wraps around, to a length whose factors are small.
+    unit = 1 << max(1, (len(values) + lags).bit_length() - 3)
+    waves = np.fft.rfft(values, unit * ((len(values) + lags) // unit + 1))
+    sums = np.fft.irfft(waves.real**2 + waves.imag**2)
     return np.asarray(sums[: lags + 1] / sums[0])

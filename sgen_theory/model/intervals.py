@@ -146,7 +146,7 @@ def _padded(x: Signal, terms: int = 1) -> Signal:
 
 def _reachable(x: Signal) -> Signal:
     """An inner end that overflowed is only known to be large: its logarithm, say, is not."""
-    return np.clip(x, *_INNER_ENDS)
+    return np.minimum(np.maximum(x, _INNER_ENDS[0]), _INNER_ENDS[1])  # np.clip takes twice as long
 
 
 def _known(x: Signal) -> Signal:

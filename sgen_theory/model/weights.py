@@ -1,5 +1,6 @@
 """One unit's weights, kept exact: a list of numbers, or a sum of Fourier components."""
 
+import decimal
 import math
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
@@ -59,6 +60,17 @@ class Vector(Record, _FloatSequence):
                 return None
             entries[index] = Fraction(int(number.p), int(number.q))
         return tuple(entries)
+
+    @cached_property
+    def total(self) -> sympy.Expr:
+        """The exact sum of the entries."""
+        values = self.values
+        if self.overrides:
+            values = np.delete(values, [index for index, _ in self.overrides])
+        # 700 digits span all of float64, so that no term is rounded.
+        with decimal.localcontext(decimal.Context(prec=700)) as context:
+            total = sum(map(context.create_decimal, map(repr, values[values != 0].tolist())))
+        return sympy.Add(sympy.Rational(*total.as_integer_ratio()), *(n for _, n in self.overrides))
 
     @cached_property
     def free_symbols(self) -> frozenset[sympy.Symbol]:
@@ -137,7 +149,15 @@ class Fourier(Record, _FloatSequence):
         return {"N": size, "components": tuple(self.components), "offset": offset}
 
     def term(self, j: sympy.Expr | int) -> sympy.Expr:
-        """Return W_j as a formula; ``j`` may be a symbol."""
+        """Return W_j as a formula.
+
+        Args:
+            j: A lag, or a symbol.
+
+        Examples:
+            >>> fourier(4, 1).term(sympy.Symbol("j"))
+            cos(pi*j/2)
+        """
         j = expression(j, "j")
         waves = (
             c.a * sympy.cos(2 * sympy.pi * c.K * j / self.N - sympy.pi * c.phi)
@@ -252,7 +272,15 @@ def fourier(N: Number, K: Number, a: Number = 1, phi: Number = 0, offset: Number
     These are Priel & Kanter's eq. 6, 15 and 18. ``+`` sums components (eq. 21). Any parameter may
     be a sympy symbol, for the symbolic functions.
 
-    >>> fourier(4, 1, a="3/2").exact
-    (0, -3/2, 0, 3/2)
+    Args:
+        N: The number of lags, up to 1,000,000.
+        K: The wave number: the periods in N lags. It need not be whole.
+        a: The amplitude.
+        phi: The phase in units of pi. A positive one lowers the frequency of oscillation.
+        offset: A constant added to every weight: the paper's bias b.
+
+    Examples:
+        >>> fourier(4, 1, a="3/2").exact
+        (0, -3/2, 0, 3/2)
     """
     return Fourier(N, (Component(K, a, phi),), offset)

@@ -24,7 +24,8 @@ def test_the_distance_is_kolmogorov_and_smirnovs():
 def test_the_autocorrelation_is_the_literal_sum():
     series = np.random.default_rng(0).normal(size=50).cumsum()
     sums = np.correlate(series - series.mean(), series - series.mean(), "full")[49:]
-    assert autocorrelation(series, 49) == pytest.approx(sums / sums[0])
+    for lags in range(50):  # each has its own padding
+        assert autocorrelation(series, lags) == pytest.approx(sums[: lags + 1] / sums[0])
 
 
 @pytest.mark.parametrize(

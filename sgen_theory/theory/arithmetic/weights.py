@@ -2,7 +2,6 @@
 
 import decimal
 import math
-from functools import reduce
 
 import numpy as np
 import sympy
@@ -47,13 +46,7 @@ def weight_sum(weights: Weights) -> sympy.Expr:
                 middle = sympy.cos(step * (weights.N + 1) - sympy.pi * wave.phi)
                 total += wave.a * middle * sympy.sin(step * weights.N) / sympy.sin(step)
         return total
-    values = weights.values
-    if weights.overrides:
-        values = np.delete(values, [index for index, _ in weights.overrides])
-    decimals = map(decimal.Decimal, map(repr, values[values != 0].tolist()))
-    # 700 digits span all of float64, so that no term is rounded.
-    total = reduce(decimal.Context(prec=700).add, decimals, decimal.Decimal(0))
-    return sympy.Add(sympy.Rational(*total.as_integer_ratio()), *(n for _, n in weights.overrides))
+    return weights.total
 
 
 def written_digits(*numbers: sympy.Expr) -> int:

@@ -81,7 +81,8 @@ def product(first: ComplexArray, second: ComplexArray) -> ComplexArray:
 
 def lag_step(*weights: FloatArray) -> int:
     """Return the greatest common divisor of the lags in use; 1 if there are none."""
-    return max(1, int(np.gcd.reduce(np.flatnonzero(np.any(weights, axis=0)) + 1)))
+    used = np.flatnonzero(np.any(weights, axis=0)) + 1
+    return 1 if 1 in used[:1] else max(1, int(np.gcd.reduce(used)))
 
 
 def count_outside(slopes: FloatArray) -> int | None:
@@ -93,7 +94,9 @@ def count_outside(slopes: FloatArray) -> int | None:
     >>> count_outside(np.array([0.5, -2.0])), count_outside(np.array([0.75, -1.0]))
     (2, None)
     """
-    curve = Curve(np.r_[1.0, -slopes])
+    curve = Curve(np.append(1.0, -slopes))
+    if (curve.values.real > curve.reach).all():  # within a half-plane it cannot wind
+        return 0
     unclear = abs(curve.values) <= curve.reach
     places, values = [curve.centres[~unclear]], [curve.values[~unclear]]
     centres, radius = curve.centres[unclear], curve.radius
@@ -109,7 +112,7 @@ def count_outside(slopes: FloatArray) -> int | None:
         radius /= 2
     place, value = np.concatenate(places), np.concatenate(values)
     inside = (place > 0) & (place < 1)
-    path = np.r_[curve.values[0], value[inside][np.argsort(place[inside])], curve.values[-1]]
+    path = np.hstack([curve.values[0], value[inside][np.argsort(place[inside])], curve.values[-1]])
     return abs(round(float(np.angle(path[1:] / path[:-1]).sum()) / math.pi))
 
 

@@ -20,7 +20,8 @@ _TRUSTED_ERROR = 1e-11
 def shortened(slopes: FloatArray) -> tuple[FloatArray, int]:
     """Return the recursion in lambda^step, without unused lags at its end, and the step."""
     step = lag_step(slopes)
-    return np.trim_zeros(slopes[step - 1 :: step], "b"), step
+    short = slopes[step - 1 :: step]
+    return short if short[-1:].all() else np.trim_zeros(short, "b"), step
 
 
 def float_multipliers(slopes: FloatArray) -> tuple[ComplexArray, bool]:
