@@ -56,14 +56,21 @@ def onset(
     For another ``parameter``, and for a delay map's, the stable fixed point nearest the history's
     last value is followed from the parameter's own value, upward or as far as ``until``.
 
-    >>> import sympy, sgen_theory as sg
-    >>> onset(sg.perceptron([0.5, -1]), digits=12)
-    Onset(gain=1.0, frequency=1.31811607165, kind=hopf, value=0.0, remark=None, conditions=None)
-    >>> onset(sg.perceptron(sg.fourier(*sympy.symbols("N K a", positive=True)))).gain
-    2/(N*a)
-    >>> found = onset(sg.delay_map("r*x1*(1 - x1)", r=2), until=0)
-    >>> float(found.critical), found.kind
-    (1.0, 'transcritical')
+    Args:
+        model: A network or a delay map.
+        digits: The number of correct digits.
+        parameter: The name or symbol that varies; by default the gain, or a map's only parameter.
+        until: The value at which the search ends.
+
+    Examples:
+        >>> import sympy, sgen_theory as sg
+        >>> onset(sg.perceptron([0.5, -1]), digits=12)
+        Onset(gain=1.0, frequency=1.31811607165, kind=hopf, value=0.0, remark=None, conditions=None)
+        >>> onset(sg.perceptron(sg.fourier(*sympy.symbols("N K a", positive=True)))).gain
+        2/(N*a)
+        >>> found = onset(sg.delay_map("r*x1*(1 - x1)", r=2), until=0)
+        >>> float(found.critical), found.kind
+        (1.0, 'transcritical')
     """
     digits, name = checked_digits(digits), varied(model, parameter)
     end = None if until is None else exact(until, "until")
@@ -181,10 +188,14 @@ def gain_margins(point: FixedPoint) -> Margins:
 
     The point may be stable or not. It is followed in both directions, but not through gain 0.
 
-    >>> import sgen_theory as sg
-    >>> margins = gain_margins(sg.fixed_points(sg.perceptron([0.5, -1], gain=0.8))[0])
-    >>> margins.below, round(margins.above.gain, 9), margins.above.kind
-    (None, 1.0, 'hopf')
+    Args:
+        point: One of ``fixed_points(model)``, for a network.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> margins = gain_margins(sg.fixed_points(sg.perceptron([0.5, -1], gain=0.8))[0])
+        >>> margins.below, round(margins.above.gain, 9), margins.above.kind
+        (None, 1.0, 'hopf')
     """
     if not isinstance(point, FixedPoint):
         raise SgenError(f"expected one of fixed_points(model), not {brief(point)}")

@@ -33,7 +33,11 @@ class PhaseResponse(Record):
     amplitude_rate: float = field(default=math.inf, repr=False)
 
     def sample(self, steps: int) -> FloatArray:
-        """Return Z at the times of ``Orbit.sample``."""
+        """Return Z at the times of ``Orbit.sample``.
+
+        Args:
+            steps: The number of values.
+        """
         count = whole_number(steps, "steps", maximum=10**8)
         return np.asarray(self.wave.series(self.wave.coefficients[None], 0, count)[0])
 
@@ -46,10 +50,14 @@ def phase_response(orbit: Orbit) -> tuple[PhaseResponse, ...]:
     is the response with the locking force left out, which is accurate while locking is weak. The
     sign of a period-2 cycle cannot drift, so its response is zero.
 
-    >>> import sgen_theory as sg
-    >>> circle = sg.orbit(sg.perceptron([0.5, -1], gain=1.01))
-    >>> round(phase_response(circle)[0].mean_square, 1)
-    14.5
+    Args:
+        orbit: The result of ``orbit(model)``.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> circle = sg.orbit(sg.perceptron([0.5, -1], gain=1.01))
+        >>> round(phase_response(circle)[0].mean_square, 1)
+        14.5
     """
     if not isinstance(orbit, Orbit):
         raise SgenError(f"expected the result of orbit(model), not {brief(orbit)}")

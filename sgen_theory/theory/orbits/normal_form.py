@@ -127,12 +127,20 @@ class NormalForm(AtParameter):
         return sympy.Eq(A**2, sympy.Float(self.amplitude_slope, self.digits) * epsilon)
 
     def amplitude(self, gain: Number) -> mpmath.mpf:
-        """Return A at a value within ``parameter_range``, with a relative error of order eps."""
+        """Return A at a value within ``parameter_range``, with a relative error of order eps.
+
+        Args:
+            gain: The parameter's value.
+        """
         with working_precision(self.digits):
             return mpmath.sqrt(self._excess(gain) * self.amplitude_slope)
 
     def frequency_at(self, gain: Number) -> mpmath.mpf:
-        """Return the circle's frequency at a value within ``parameter_range``."""
+        """Return the circle's frequency at a value within ``parameter_range``.
+
+        Args:
+            gain: The parameter's value.
+        """
         with working_precision(self.digits):
             excess, curvature = self._excess(gain), self.frequency_curvature or 0
             return self.frequency + excess * (self.frequency_slope + excess * curvature)
@@ -175,14 +183,22 @@ def normal_form(
     For an odd activation at the origin they give ``A^2 = 4 eps`` (tanh) or ``8 eps`` (sin) for any
     weights: the first order of Priel & Kanter's eq. 14. The law holds within ``parameter_range``.
 
-    >>> import sgen_theory as sg
-    >>> form = normal_form(sg.perceptron([0.5, -1]), digits=6)
-    >>> form.criticality, form.formula
-    ('supercritical', Eq(A**2, 4.0*epsilon))
-    >>> normal_form(sg.perceptron([0, -1])).resonance
-    '1:4'
-    >>> normal_form(sg.delay_map("r*x1*(1 - x1)", r=2), digits=6).map
-    -z*(3.0*epsilon - 9.0*z**2 + 1)
+    Args:
+        model: A network or a delay map, with smooth activations.
+        digits: The number of correct digits.
+        parameter: The name or symbol that varies; by default the gain, or a map's only parameter.
+        until: The value at which the search ends.
+        at: The fixed point whose nearest crossing is wanted, in the onset's place.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> form = normal_form(sg.perceptron([0.5, -1]), digits=6)
+        >>> form.criticality, form.formula
+        ('supercritical', Eq(A**2, 4.0*epsilon))
+        >>> normal_form(sg.perceptron([0, -1])).resonance
+        '1:4'
+        >>> normal_form(sg.delay_map("r*x1*(1 - x1)", r=2), digits=6).map
+        -z*(3.0*epsilon - 9.0*z**2 + 1)
     """
     model, digits = smooth_model(model, "normal_form"), checked_digits(digits)
     name = varied(model, parameter)
@@ -300,8 +316,9 @@ def perceptron_cubic() -> sympy.Expr:
 
     H_n is L/(1 - L) for the loop gain L at n times the frequency.
 
-    >>> perceptron_cubic()
-    H_0*f_2**2/(4*f_1**2) + H_2*f_2**2/(8*f_1**2) + f_3/(8*f_1)
+    Examples:
+        >>> perceptron_cubic()
+        H_0*f_2**2/(4*f_1**2) + H_2*f_2**2/(8*f_1**2) + f_3/(8*f_1)
     """
     f1, f2, f3, h0, h2, z = sympy.symbols("f_1 f_2 f_3 H_0 H_2 z")
 

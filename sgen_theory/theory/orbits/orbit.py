@@ -81,6 +81,9 @@ class Orbit(Plottable):
         """Return consecutive values from the Fourier series, in the data's units.
 
         They solve the network's equation to about half of ``digits``, and to round-off for a cycle.
+
+        Args:
+            steps: The number of values.
         """
         values = allocate((whole_number(steps, "steps", 0),), "ask for fewer steps")
         block = 2**16
@@ -125,10 +128,19 @@ def orbit(
     The result has ``digits`` correct digits. The one exception is a torus at the default: if small
     divisors stop it short of 15, it is returned with the number that it has in ``.digits``.
 
-    >>> import sgen_theory as sg
-    >>> circle = orbit(sg.perceptron([0.5, -1], gain=1.01))
-    >>> round(float(circle.amplitudes[0]), 5), circle.period, circle.stable
-    (0.20016, None, True)
+    Args:
+        model: A network or a delay map, with smooth activations.
+        digits: The number of correct digits.
+        parameter: The name or symbol that varies; by default the gain, or a map's only parameter.
+        guess: A stretch of series that ends near the orbit.
+        period: The period of a cycle near the guess.
+        frequencies: Those of a circle or torus near the guess, in radians per step.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> circle = orbit(sg.perceptron([0.5, -1], gain=1.01))
+        >>> round(float(circle.amplitudes[0]), 5), circle.period, circle.stable
+        (0.20016, None, True)
     """
     bank, digits = FilterBank(smooth_model(model, "orbit")), checked_digits(digits)
     if guess is not None:

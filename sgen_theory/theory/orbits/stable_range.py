@@ -35,13 +35,20 @@ def stability_range(
     """Return the nearest gains, within a ``factor`` of its own, at which an orbit is lost.
 
     A cycle is lost where it unlocks. A circle is followed through the Arnold tongues that it
-    crosses, which are countless. ``effort`` bounds the work each way, in very roughly seconds.
+    crosses, which are countless.
     Another ``parameter``, or a delay map's, changes by the same shares of its own size, or of 1.
 
-    >>> import sgen_theory as sg
-    >>> found = stability_range(sg.orbit(sg.perceptron([0.5, -1], gain=1.1)), factor=1.2)
-    >>> round(found.lower, 3), found.lower_event, round(found.upper, 3), found.upper_event
-    (1.0, 'hopf', 1.32, None)
+    Args:
+        orbit: A stable result of ``orbit(model)``.
+        factor: How far to look each way, as a ratio above 1.
+        effort: The limit on work each way, in very roughly seconds.
+        parameter: The name or symbol that varies; by default the gain, or a map's only parameter.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> found = stability_range(sg.orbit(sg.perceptron([0.5, -1], gain=1.1)), factor=1.2)
+        >>> round(found.lower, 3), found.lower_event, round(found.upper, 3), found.upper_event
+        (1.0, 'hopf', 1.32, None)
     """
     if not isinstance(orbit, Orbit) or not orbit.stable:
         raise SgenError(f"expected a stable result of orbit(model), not {brief(orbit)}")

@@ -37,15 +37,20 @@ def stability_diagram(
 ) -> StabilityDiagram:
     """Return the curves on which any fixed point bifurcates, in a box of two parameters.
 
-    Points of codimension 2 have ``digits`` digits, and curves are in float64. ``tongues`` lists
-    rotation numbers, such as ``"1/5"``, whose Arnold tongues are wanted. ``within=(low, high)``
-    keeps to the fixed points in that range. Of Neimark-Sacker curves, of which N lags can have
-    N/2 and more, the ``max_curves`` nearest to stability are followed.
+    Args:
+        model: A network or a delay map with at least two parameters.
+        box: The range of each of two parameters, as ``{"a": (0, 1), "b": (-1, 1)}``.
+        digits: The digits of the points of codimension 2. Curves are in float64.
+        tongues: Rotation numbers, such as ``"1/5"``, whose Arnold tongues are wanted.
+        within: ``(low, high)``, to keep to the fixed points in that range.
+        max_curves: How many Neimark-Sacker curves to follow, the nearest to stability first. N lags
+            can have N/2 and more.
 
-    >>> import sgen_theory as sg
-    >>> model = sg.delay_map("x1/2 - w*x2 + q*x1*x2 - x2**3/5")
-    >>> stability_diagram(model, {"w": (0.8, 1.2), "q": (0, 1)}, digits=12).points
-    (CodimensionTwoPoint(kind=chenciner, w=1.0, q=0.948683298051),)
+    Examples:
+        >>> import sgen_theory as sg
+        >>> model = sg.delay_map("x1/2 - w*x2 + q*x1*x2 - x2**3/5")
+        >>> stability_diagram(model, {"w": (0.8, 1.2), "q": (0, 1)}, digits=12).points
+        (CodimensionTwoPoint(kind=chenciner, w=1.0, q=0.948683298051),)
     """
     plane, digits = checked_plane(model, box, within), checked_digits(digits)
     ratios, most = checked_ratios(tongues), whole_number(max_curves, "max_curves")

@@ -188,3 +188,23 @@ def test_a_circles_exponent_is_its_mean_contraction_of_areas(gain):
     wave = Branch(bank, birth.start, gain, birth.heading).end()
     expected = np.log(gain * (1 - series**2)).mean()
     assert Floquet(bank, wave).exponent == pytest.approx(expected, rel=2e-3)
+
+
+def test_the_logistic_maps_window_of_period_3():
+    diagram = sg.bifurcation_diagram(sg.delay_map("r*x1*(1 - x1)", r=3.8), 3.86)
+    fold, flip = diagram.events
+    assert [(event.kind, event.period) for event in diagram.events] == [("fold", 3), ("flip", 3)]
+    assert abs(fold.critical - (1 + 8**0.5)) < fold.error
+    # The multiplier is -1 on this polynomial in r (r - 2).
+    assert np.polyval([1, -8, 18, -81], flip.critical * (flip.critical - 2)) == pytest.approx(
+        0, abs=1e-8
+    )
+    assert "period 6" in flip.remark
+    (window,) = (curve for curve in diagram.branches if curve.stable.any())
+    for r, top in zip(
+        window.parameter_values[window.stable][1:-1],
+        window.maxima[window.stable][1:-1],
+        strict=True,
+    ):
+        series = sg.simulate(sg.delay_map("r*x1*(1 - x1)", r=r), 3, [0.5], burn_in=5000)
+        assert series.max() == pytest.approx(top, abs=1e-9)

@@ -19,6 +19,7 @@ from ...bifurcations.arclength import Lost, Step, follow, located
 from ..solver.filter_bank import FilterBank
 from ..solver.floquet import Floquet
 from ..solver.series import FourierSeries, gathered
+from .bifurcation import Bifurcation
 
 LONGEST_PERIOD = 256
 # A cycle can be lost and regained many times. What is born at the later losses is followed only up
@@ -42,6 +43,20 @@ class CycleChange(NamedTuple):
     error: float
     child: tuple[FloatArray, FloatArray] | None = None
     remark: str | None = None
+
+    def unfollowed(self) -> "CycleChange":
+        """Return the change with a remark that its child, if it has one, is left out."""
+        if self.child is None:
+            return self
+        period = len(self.child[0]) - 1
+        return self._replace(
+            remark=f"the cycle of period {period} that is born here is not followed"
+        )
+
+    @property
+    def event(self) -> Bifurcation:
+        """The change as an event in the gain."""
+        return Bifurcation(self.wave.gain, self.kind, self.error, self.wave.period, self.remark)
 
 
 @dataclass
@@ -94,9 +109,17 @@ class Cycles:
 
     def _matrix(self, slopes: FloatArray, multiplier: int) -> FloatArray:
         """Return the linearised equations of a disturbance that each period multiplies so."""
-        by_lag = np.broadcast_to(slopes.T @ self._folded[multiplier], self._back.shape)
-        loop = np.take_along_axis(by_lag, self._back, axis=1)
+        by_lag = slopes.T @ self._folded[multiplier]
+        loop = np.take_along_axis(np.broadcast_to(by_lag, self._back.shape), self._back, axis=1)
         return np.eye(self.period) - np.where(self._wraps, multiplier * loop, loop)
+
+    def at_gain(self, rows: FloatArray, gain: float) -> tuple[FloatArray, FloatArray]:
+        """Return x - g and its Jacobian for many rows of values at once."""
+        filtered = np.hstack(self._folded[1] @ rows[:, self._back.T])
+        output, slopes, _ = self.bank.respond(filtered, gain)
+        by_lag = np.broadcast_to(slopes.T @ self._folded[1], (rows.size, self.period))
+        loops = np.take_along_axis(by_lag.reshape(*rows.shape, -1), self._back[None], axis=2)
+        return rows - output.reshape(rows.shape), np.eye(self.period) - loops
 
     def equations(self, point: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Return x - g at each time, and its derivatives."""
@@ -123,9 +146,14 @@ class Cycles:
         return bool((self.determinants(point) > 0).all() and self.exponent(point) < 0)
 
     def curve(
-        self, start: FloatArray, heading: FloatArray, limits: list[float], born: bool = True
+        self,
+        start: FloatArray,
+        heading: FloatArray,
+        limits: list[float],
+        born: bool = True,
+        once: bool = False,
     ) -> CycleCurve:
-        """Return the branch from a birth, or else from a stable cycle up to its first change."""
+        """Return the branch from a birth or from a cycle; if ``once``, up to its first change."""
         far = 1e6 * (abs(start[:-1]).max() + self._size)
         box = [
             np.r_[np.full(self.period, way * far), end]
@@ -151,7 +179,7 @@ class Cycles:
                         curve.changes.append(change)
                         curve.waves.append(change.wave)
                         curve.stable.append(stable or curve.stable[-1])
-                        if not born:
+                        if once:
                             return curve
                 curve.waves.append(self.wave(step.point))
                 curve.stable.append(stable)
@@ -224,8 +252,7 @@ def cascade(
                 tones = tuple(period // cycles.period * tone for tone in birth.tones)
                 waiting.append(_Birth(*change.child, tones, first, period <= longest))
                 if period > longest:
-                    remark = f"the cycle of period {period} that is born here is not followed"
-                    curve.changes[index] = change._replace(remark=remark)
+                    curve.changes[index] = change.unfollowed()
                 first = False
         yield curve
 
@@ -235,5 +262,6 @@ def first_change(bank: FilterBank, stable: FourierSeries, gain: float) -> CycleC
     cycles, point = Cycles(bank, stable.period, stable.tones, stable.size), as_point(stable)
     heading = np.r_[np.zeros(stable.period), gain - stable.gain]
     with suppress(IndexError):
-        return cycles.curve(point, heading, [2 * stable.gain - gain, gain], born=False).changes[0]
+        limits = [2 * stable.gain - gain, gain]
+        return cycles.curve(point, heading, limits, born=False, once=True).changes[0]
     return None

@@ -110,18 +110,13 @@ class Route:
                 self.bank, curve.waves[-1], self.limit, first.heading.on(curve.waves[-1].harmonics)
             )
             self.legs.append(Leg(branch, waves, curve.stable[1:], birth, curve.ending, True))
-            for change in curve.changes:
-                self._note(change)
+            self.events += [change.event for change in curve.changes]
             changes = {change.wave: change for change in curve.changes}
             solved += [
                 (w, changes.get(w)) for w, ok in zip(waves, curve.stable[1:], strict=True) if ok
             ]
             solved = solved or [(birth, None)]
         return solved
-
-    def _note(self, change: CycleChange) -> None:
-        kind, wave, error, _, remark = change
-        self.events.append(Bifurcation(wave.gain, kind, error, wave.period, remark))
 
     def _past(self, solved: list[tuple[FourierSeries, CycleChange | None]]) -> Branch | None:
         """Return the branch that takes over from the furthest stable cycle of a cascade."""
@@ -240,7 +235,7 @@ class Route:
 
     def _after(self, change: CycleChange) -> Branch | None:
         """Return the branch that takes over where a cycle is lost."""
-        self._note(change)
+        self.events.append(change.event)
         wave = change.wave
         if change.child is None or len(change.child[0]) > LONGEST_PERIOD + 1:
             torus = change if change.kind == "fold" else change._replace(kind="torus")

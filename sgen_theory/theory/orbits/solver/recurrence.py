@@ -9,6 +9,7 @@ from scipy.linalg import blas
 from ....core.arrays import FloatArray
 
 _BLOCK = 192
+_SMALL_BAND = 30_000  # values; copying these, with rows for the window, is quicker than an FFT
 _LARGEST_BAND = 2_000_000  # values; a larger one is made afresh for each block
 
 
@@ -26,6 +27,10 @@ class Recurrence:
     def extend(self, window: FloatArray, start: int, stop: int) -> FloatArray:
         """Return the window of N values before ``start``, followed by the values up to ``stop``."""
         values = np.zeros(stop - start)
+        if self._band is not None and (self._lags + len(values)) * self._lags <= _SMALL_BAND:
+            band = np.concatenate([np.zeros((self._lags, self._lags + 1)), self._band[start:stop]])
+            whole = np.concatenate([window, values])
+            return np.asarray(blas.dtbsv(self._lags, band.T, whole, trans=1, diag=1))
         self._add_older(window, start, values[: self._lags])
         self._fill(start, values)
         return np.concatenate([window, values])
