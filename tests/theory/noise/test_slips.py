@@ -76,7 +76,7 @@ def test_the_least_action_of_a_flip_is_the_exponent_of_the_exact_passage_time():
     well = sg.perceptron([2])
     quiet, loud = (float(sg.passage_time(well, sg.Gaussian(s)).steps) for s in (0.04, 0.05))
     exponent = math.log(quiet / loud) / (0.04**-2 - 0.05**-2)
-    assert least_action(sg.orbit(sg.perceptron([-2]))) == pytest.approx(exponent, rel=0.01)
+    assert least_action(sg.orbit(sg.perceptron([-2])))[0] == pytest.approx(exponent, rel=0.01)
 
 
 def test_a_steep_washboard_slips_at_the_rate_of_kramers():

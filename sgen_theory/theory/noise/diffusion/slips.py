@@ -10,7 +10,7 @@ from ....model.noise import Noise
 from ....model.structure import is_odd
 from ...orbits.adjoint import PhaseResponse
 from ...orbits.orbit import Orbit
-from .slip_path import is_thrown_off, least_action
+from .slip_path import least_action
 from .washboard import CELLS, Washboard, held_washboard
 
 MEASURE_IT = "simulate a long run, and give it to measure.diffusion.measured_diffusion"
@@ -69,28 +69,25 @@ def _by_slips(
 ) -> Spreading:
     rate = max(-orbit.exponent, response.restoring_rate * (board is not None))
     local = 0.0 if board is None else float(board.variances.max())
-    barrier, action = None if board is None else board.barrier, None
+    barrier, returns = None if board is None else board.barrier, True
     if barrier is None or (
         rate > _STRONG_LOCKING * response.amplitude_rate
         and barrier > _LOW_BARRIER
         and min(barrier, response.amplitude_rate / local) < _HIGH_BARRIER
     ):
-        if (action := least_action(orbit)) is None:
+        if (cheapest := least_action(orbit)) is None:
             raise SgenError(
                 f"a resonance holds the phase, and how it slips could not be found; {MEASURE_IT}"
             )
-        barrier = action / noise.std**2
+        barrier, returns = cheapest[0] / noise.std**2, cheapest[1]
     lowest, highest = barrier_range(noise, barrier, max(1 / rate, 1))
     needed = max(_LOCKED_BARRIER, math.log(min(rate, 1) * _LOCKED_STEPS))
     if lowest > needed:
-        support = noise.support[0] - noise.mean, noise.support[1] - noise.mean
-        if action is not None and is_thrown_off(orbit, needed * noise.std**2, support):
-            raise SgenError(f"the noise throws the path off the cycle for good; {MEASURE_IT}")
         return Spreading(0.0, 0.0, barrier, locked=True)
-    if board is None or abs(barrier - board.barrier) > _MOST_SHORTCUT * board.barrier:
+    if not (board and returns) or abs(barrier - board.barrier) > _MOST_SHORTCUT * board.barrier:
         raise SgenError(
-            f"the noise throws the cycle out of step, over a barrier of {lowest:.2g} temperatures, "
-            f"and no formula gives the rate of such jumps; {MEASURE_IT}"
+            "the noise throws the path out of step or off the cycle, over a barrier of "
+            f"{lowest:.2g} temperatures, and no formula gives that rate; {MEASURE_IT}"
         )
     if max(highest - barrier, barrier - lowest) > _TAIL_DOUBT:
         raise SgenError(

@@ -6,6 +6,7 @@ pulse, which is scaled again.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -39,10 +40,15 @@ def stacked(pulses: list[FloatArray]) -> FloatArray:
 
 
 class Search:
-    """Routes from ``start``. The ``others`` are attractors at which a path is known to stay."""
+    """Routes from ``start``. The ``others`` are attractors at which a path is known to stay.
 
-    def __init__(self, start: Attractor, others: list[Attractor], law: GaussianKicks) -> None:
-        self.model, self.start, self.law = start.model, start, law
+    Paths are compared with the attractors at multiples of ``stride`` steps.
+    """
+
+    def __init__(
+        self, start: Attractor, others: Sequence[Attractor], law: GaussianKicks, stride: int = 1
+    ) -> None:
+        self.model, self.start, self.law, self.stride = start.model, start, law, stride
         self.others = [one for one in others if one.period]
         self.memory = math.ceil(start.relaxation) + self.model.lags
         if 12 * self.memory > MOST_STEPS:
@@ -53,6 +59,7 @@ class Search:
 
     def paths(self, kicks: FloatArray, more: int = 0) -> FloatArray:
         """Return the paths of columns of kicks from the start, with ``more`` steps after them."""
+        more += -(len(kicks) + more) % self.stride
         return driven(self.model, self.start.states[0], np.pad(kicks, ((0, more), (0, 0))))
 
     def leave(self, windows: FloatArray) -> Any:
@@ -62,6 +69,7 @@ class Search:
         # A basin holds about sqrt(B/N) deviations of the noise in every direction.
         near = max(0.3 * self.law.std / math.sqrt(lags), 1e-5 * np.abs(self.start.values).max())
         live, windows = np.arange(len(gone)), windows.astype(float)
+        steps = self.memory // 2 + 6
         for _ in range(48):
             back = self.start.distances(windows) < min([near, *(0.03 * gap for gap in gaps)])
             ended = back | ~np.isfinite(windows[-1])
@@ -71,7 +79,7 @@ class Search:
             live, windows = live[~ended], windows[:, ~ended]
             if not len(live):
                 break
-            windows = coasted(self.model, windows, self.memory // 2 + 6)[-lags:]
+            windows = coasted(self.model, windows, steps + -steps % self.stride)[-lags:]
         return gone
 
     def to_threshold(self, event: Threshold) -> list[Route]:
