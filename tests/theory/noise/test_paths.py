@@ -12,6 +12,7 @@ from scipy.stats import norm
 
 import sgen_theory as sg
 from sgen_theory.theory.noise.paths.separatrix import entries_per_switch
+from sgen_theory.theory.noise.paths.stepping import driven
 
 DATA = Path(__file__).parents[2] / "data" / "reference" / "passage_paths.json"
 CASES = [case for case in json.loads(DATA.read_text())["cases"] if "circle" not in case["name"]]
@@ -164,3 +165,50 @@ def test_every_method_has_a_path_and_a_figure():
 def test_refusals_name_their_cause(model, noise, options, words):
     with pytest.raises(sg.SgenError, match=words):
         sg.passage_time(model, noise, **options)
+
+
+def test_a_large_bias_inside_the_network_does_not_drown_in_rounding():
+    # The same well as before, but in float32 the hidden unit would move in steps of 1.
+    model = sg.network([sg.layer([[1, 0]], [1e7]), sg.layer([[2]], [-2e7], "tanh")])
+    found, exact = (sg.passage_time(m, sg.Gaussian(0.2)) for m in (model, WELL))
+    assert float(found.steps / exact.steps) == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("precision", [np.float64, np.float32])
+def test_driven_paths_are_those_of_a_literal_loop(precision):
+    model = sg.delay_map("tanh(x1 - x3/2) + x2*x1/9 + exp(-x3**2)/3 - 0.2")
+    kicks = np.random.default_rng(0).normal(0, 0.2, (30, 4))
+    literal = np.vstack([np.full((3, 4), 0.1), kicks])
+    for t in range(3, 33):
+        literal[t] += model.evaluate(literal[t - 3 : t][::-1].T)
+    paths = driven(model, np.full(3, 0.1), kicks.astype(precision))
+    assert paths.dtype == precision
+    assert paths == pytest.approx(literal, abs=200 * float(np.finfo(precision).eps))
+
+
+@pytest.mark.parametrize("formula", ["tanh(2*x1 - 0.1)", "tanh(1.2*x1 + 0.6*x2 - 0.1)"])
+def test_theory_and_simulation_start_in_the_same_well(formula):
+    model, noise = sg.delay_map(formula), sg.Gaussian(0.25)
+    measured = sg.simulate_passage_time(model, noise, rtol=0.5, seed=0)
+    assert sg.passage_time(model, noise).start == measured.start
+    assert measured.start.startswith("the fixed point -0.9")
+
+
+@pytest.mark.parametrize(
+    ("formula", "sigma", "options"),
+    [
+        ("tanh(1.2*x1 + 0.6*x2)", 0.2, {}),
+        ("1.2*x1 - 0.7*x2", 1, {"level": 8}),
+        ("0.5*x1 + x1*x2", 0.06, {"target": "infinity"}),
+    ],
+)
+def test_the_figure_lays_simulated_escapes_along_the_path(formula, sigma, options):
+    model, noise = sg.delay_map(formula), sg.Gaussian(sigma)
+    path = sg.passage_time(model, noise, **options).path
+    measured = sg.simulate_passage_time(model, noise, rtol=0.5, seed=0, escapes=40, **options)
+    ax = measured.plot(Figure().subplots(), path=path)
+    (median,) = (line for line in ax.lines if line.get_label() == "their median")
+    low, high = ax.get_ylim()
+    shown = (low < path) & (path < high)
+    gaps = np.interp(np.arange(1 - len(path), 1), *median.get_data()) - path
+    assert np.abs(gaps[shown]).mean() < 0.06 * (high - low)

@@ -287,21 +287,25 @@ def _mean_time(found: Tube) -> tuple[float, float]:
 
 def _most_probable(search: Search, route: Route, end: Event) -> FloatArray:
     """Return a route's path, from shortly before it leaves the start until it passes or settles."""
-    lags = search.model.lags
     path = search.paths(route.kicks[:, None])[:, 0]
     on_it = isinstance(end, Threshold) and math.isclose(
         path[-end.span :].mean(), end.level, rel_tol=1e-4, abs_tol=1e-3 * search.law.std
     )
     if not on_it:
-        path = _to_the_end(search, route, end)
+        # The exact route stays on the boundary for ever. A typical passage spends one temperature
+        # more, and crosses at the pace that simulations show.
+        for excess in (max(0.5 / route.barrier, 0.002), 0.002):
+            path, ended = _to_the_end(search, (1 + excess) * route.kicks, end)
+            if ended:
+                break
         path = path[np.isfinite(path)]
     spent = np.cumsum(route.kicks**2)
     return np.asarray(path[max(int(np.argmax(spent > 1e-5 * spent[-1])) - 1, 0) :])
 
 
-def _to_the_end(search: Search, route: Route, end: Event) -> FloatArray:
-    """Return the path that just leaves the basin, until it passes or settles on the target."""
-    lags, paths = search.model.lags, search.paths(1.002 * route.kicks[:, None])
+def _to_the_end(search: Search, kicks: FloatArray, end: Event) -> tuple[FloatArray, bool]:
+    """Return the path of some kicks until it passes or settles on the target, and if it does."""
+    lags, paths = search.model.lags, search.paths(kicks[:, None])
     for _ in range(12):
         paths = np.vstack([paths[:-lags], coasted(search.model, paths[-lags:], 2 * search.memory)])
         with np.errstate(all="ignore"):
@@ -310,8 +314,8 @@ def _to_the_end(search: Search, route: Route, end: Event) -> FloatArray:
             gap = search.start.distances(end.target.states.T).min()
             ended |= end.target.distances(sliding_window_view(paths[1:, 0], lags).T) < 0.02 * gap
         if ended.any():
-            return paths[: lags + int(ended.argmax()) + 1, 0]
-    return paths[:, 0]
+            return paths[: lags + int(ended.argmax()) + 1, 0], True
+    return paths[:, 0], False
 
 
 def _formula(method: str) -> sympy.Basic:
