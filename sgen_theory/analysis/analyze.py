@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import generator, whole_number
+from ..core.arrays import FloatArray, generator, whole_number
 from ..core.budget import OutOfTime
 from ..model.network import Model, runnable_model
 from ..simulation.attractors import Attractor, attractors, attracts
@@ -14,20 +14,26 @@ from ..simulation.engine import starting_window
 from ..simulation.engine.free_run import run_from
 from ..simulation.long_run import LongRun, long_run
 from ..simulation.outcomes.classifier import step_limit
-from ..simulation.passages.passage_time import simulate_passage_time
+from ..simulation.passages.passage_time import MeasuredPassage, simulate_passage_time
 from ..simulation.paths import iterate
-from ..theory.fixed_points import checked_range, fixed_points
+from ..theory.fixed_points import FixedPoint, checked_range, fixed_points
 from ..theory.noise.diffusion import phase_diffusion
 from ..theory.noise.passage import passage_time
+from ..theory.noise.results import PassageTime
 from ..theory.stationarity.verdict import stationarity
+from .advice import hints, risks, trust
 from .basins import Basin, basins, default_starts, points_for, refined, spread_starts, start_range
+from .blow_up import blow_up
+from .course import course
 from .effort import Effort
 from .gain import gain_margin
+from .outlook import outlook
+from .plausibility import implausible
 from .result import Analysis
-from .verdict import evidence, verdict
+from .verdict import chaos_horizon, evidence, with_noise, without_noise
 
 MAX_STARTS = 10_000
-_SWITCH_SECONDS = 0.5
+_PASSAGE_SECONDS = 0.5
 _LONGEST_EXIT = 2**20
 # So many ranges away, a swinging path has next to no chance of landing in the range again.
 _GONE = 1e9
@@ -47,20 +53,30 @@ def analyze(
     budget: float | None = None,
     progress: bool | None = None,
 ) -> Analysis:
-    """Say what a network does in the long run, from its history and from other starts.
+    """Say what a model's forecasts do, whether that is plausible, and how far to trust them.
 
-    The theory gives the fixed points, the stationarity verdict and the nearest bifurcations, and
-    refines the cycles that the simulation finds. A part that cannot be decided is named in
-    ``.undecided`` and does not block the rest. ``history`` replaces the model's own.
-    ``within=(low, high)``, in the data's units, is where fixed points are sought and paths start.
+    The simulation finds the long run from the history and from other starts. The theory gives the
+    fixed points, the stationarity verdict and the nearest bifurcations, and refines the cycles. A
+    part that cannot be decided is named in ``.undecided`` and does not block the rest.
 
-    ``budget`` is a time in seconds, which limits the path's length and each part; the verdict then
-    says over how many steps it holds. By default a large model or a black box gets 8 s or more, and
-    a small one no limit. ``progress`` shows a bar: by default after 2 s, in a terminal or Jupyter.
+    Args:
+        model: Any model. Its own noise is used, if it has one.
+        history: Replaces the model's own. The whole series lets forecasts be judged against it.
+        starts: How many other histories to try; by default up to 32.
+        seed: Fixes those starts, and that of a model without a history.
+        within: ``(low, high)`` in the data's units: where to seek fixed points and start paths.
+        budget: A time in seconds, which limits the path's length and each part. The verdict then
+            says over how many steps it holds. By default a large model or a black box gets 8 s or
+            more, and a small one no limit.
+        progress: Whether to show a bar: by default after 2 s, in a terminal or Jupyter.
 
-    >>> import sgen_theory as sg
-    >>> analyze(sg.perceptron([1.5], activation="relu"), history=[1]).verdict
-    'From the last observation (1), forecasts diverge, growing by a factor of 1.5 a step.'
+    Examples:
+        >>> import sgen_theory as sg
+        >>> found = analyze(sg.perceptron([1.5], activation="relu"), history=[1])
+        >>> found.verdict
+        'From the last observation (1), forecasts diverge, growing by a factor of 1.5 a step.'
+        >>> "sg.stabilize" in found.advice[0]
+        True
     """
     model = runnable_model(model)
     seed = whole_number(seed, "seed", 0)
@@ -82,49 +98,41 @@ def _analysis(
     given: tuple[float, float] | None,
 ) -> Analysis:
     attempt, seconds = effort.attempt, effort.budget
-    limit = step_limit(model, None, seconds and _PATH_SHARE * seconds)
-    run = _own_run(model, effort, seed, limit)
+    noisy = model.noise is not None and model.noise.std > 0
+    run = _own_run(model, effort, seed)
+    ahead = course(model, run, seed)
+    exploding = ahead.behaviour == "explodes"
     leaves = None
     if run.kind == "diverges":
         leaves = attempt("leaves_range_after", _steps_to_leave, model, run)
     points = attempt("fixed_points", fixed_points, model, within=within) or ()
     theory = attempt("stationarity", stationarity, model)
     span = given or start_range(model, run, points)
-    count = starts or attempt("attractors", default_starts, model, run) or 0
-    histories = spread_starts(model, span, count, seed)
-    if seconds:  # the time may end before they do, so any first few must be a fair sample
-        histories = generator(seed).permutation(histories)
-        limit = step_limit(model, None, _START_SHARE * seconds)
-    reached: tuple[Attractor, ...] = ()
-    if len(histories):
-        options = {"known": (run,), "max_steps": limit}
-        reached = attempt("attractors", attractors, model, histories, seed, **options) or ()
+    histories, reached = _other_starts(model, effort, run, span, starts, seed)
     found = basins(model, run, points, reached, given)
+    risk = None if exploding else attempt("blow_up", blow_up, model, found, theory, span, seed)
+    expected = escape = simulated_escape = None
+    if noisy and not exploding:
+        expected = attempt("outlook", outlook, model, run, ahead, risk and risk.quiet_steps, seed)
+    if risk is not None and noisy and attracts(model, run):
+        escape, simulated_escape = _passage(model, effort, "escape", run, "infinity", seed)
     found = attempt("orbits", refined, model, found) or found
     own = next((b for b in found if b.from_history), Basin(run.kind, 0.0, True, run))
     drift = coherence = switch = simulated_switch = None
     if theory is not None and theory.verdict == "undecided":
         drift = attempt("drift", simulated_drift, model, seed=seed)
-    margin = attempt("bifurcations", gain_margin, model, own)
-    if (noise := model.noise) is not None and noise.std > 0:
-        if own.orbit is not None:
-            coherence = attempt("coherence", phase_diffusion, model, noise, orbit=own.orbit)
-        others = (b.long_run for b in found if b is not own)
-        rival = next((other for other in others if attracts(model, other)), None)
-        if rival is not None and attracts(model, run):
-            ends = {"start": run.tail, "target": rival.tail}
-            switch = attempt("switch", passage_time, model, noise, **ends)
-            short = {"rtol": 0.1, "budget": _SWITCH_SECONDS, "seed": seed, "progress": False}
-            simulated_switch = attempt(
-                "simulated_switch", simulate_passage_time, model, noise, **ends, **short
-            )
-    horizon = math.log(100) / run.lyapunov if run.kind == "chaotic" and run.lyapunov else None
+    margin = attempt("bifurcations", gain_margin, model, own, seed)
+    if noisy and own.orbit is not None:
+        coherence = attempt("coherence", phase_diffusion, model, model.noise, orbit=own.orbit)
+    others = (b.long_run for b in found if b is not own)
+    rival = next((other for other in others if attracts(model, other)), None)
+    if noisy and rival is not None and attracts(model, run):
+        switch, simulated_switch = _passage(model, effort, "switch", run, rival.tail, seed)
     low, high = model.to_data(np.array(span)).tolist()
     if math.isinf(high):  # past the edge of a transform's domain
         high = float(histories.max(initial=low))
-    words = verdict(model, run, points_for(run, points, given), horizon, leaves)
-    return Analysis(
-        verdict=words + (evidence(run) if seconds else ""),
+    facts = Analysis(
+        verdict="",
         long_run=run,
         fixed_points=points,
         attractors=found,
@@ -133,20 +141,42 @@ def _analysis(
         stationarity=theory,
         drift=drift,
         bifurcations=margin,
-        horizon=horizon,
+        horizon=chaos_horizon(run),
         leaves_range_after=leaves,
         coherence=coherence,
         switch=switch,
         simulated_switch=simulated_switch,
         undecided=tuple(effort.undecided),
         budget=seconds,
+        course=ahead,
+        outlook=expected,
+        blow_up=risk,
+        escape=escape,
+        simulated_escape=simulated_escape,
         model=model,
         seed=seed,
         within=given and (low, high),
     )
+    return _in_words(facts, points_for(run, points, given))
 
 
-def _own_run(model: Model, effort: Effort, seed: int, limit: int) -> LongRun:
+def _in_words(facts: Analysis, points: tuple[FixedPoint, ...]) -> Analysis:
+    """Add the verdict, the concerns and the limit of trust to what was found."""
+    model, run, ahead = facts.model, facts.long_run, facts.course
+    faults = tuple(implausible(model, run, ahead, facts.outlook))
+    plausible = all(fault.topic == "negative_interval" for fault in faults)
+    words = without_noise(model, run, ahead, points, facts.leaves_range_after, plausible)
+    words += evidence(run) if facts.budget else ""
+    if facts.outlook is not None:
+        words += f" {with_noise(facts.outlook, ahead)}"
+    found = facts.replace(verdict=words)
+    found = found.replace(concerns=(*risks(found), *faults, *hints(found)))
+    trusted_steps, reason = trust(found)
+    return found.replace(trusted_steps=trusted_steps, trust=reason)
+
+
+def _own_run(model: Model, effort: Effort, seed: int) -> LongRun:
+    limit = step_limit(model, None, effort.budget and _PATH_SHARE * effort.budget)
     try:
         run = effort.within_share("long_run", lambda: long_run(model, seed=seed, max_steps=limit))
     except OutOfTime:
@@ -154,7 +184,42 @@ def _own_run(model: Model, effort: Effort, seed: int, limit: int) -> LongRun:
         path = path[: max(int(np.append(np.isfinite(path), False).argmin()), 1)]
         reason = f"judging the path {effort.unfinished}"
         return LongRun("undecided", reason, tail=model.to_data(path), network_tail=path)
-    return run.replace(reason=run.reason.replace("max_steps", "budget")) if effort.budget else run
+    # An analysis has no max_steps, and more time lengthens the path only up to the default.
+    remedy = "; raise budget" if limit < step_limit(model, None, math.inf) else ""
+    return run.replace(reason=run.reason.replace("; raise max_steps", remedy))
+
+
+def _other_starts(
+    model: Model,
+    effort: Effort,
+    run: LongRun,
+    span: tuple[float, float],
+    starts: int | None,
+    seed: int,
+) -> tuple[FloatArray, tuple[Attractor, ...]]:
+    """Return histories spread over a range, and where they lead."""
+    count = starts or effort.attempt("attractors", default_starts, model, run) or 0
+    histories = spread_starts(model, span, count, seed)
+    if effort.budget:  # the time may end before they do, so any first few must be a fair sample
+        histories = generator(seed).permutation(histories)
+    if not len(histories):
+        return histories, ()
+    limit = step_limit(model, None, effort.budget and _START_SHARE * effort.budget)
+    options = {"known": (run,), "max_steps": limit}
+    reached = effort.attempt("attractors", attractors, model, histories, seed, **options)
+    return histories, reached or ()
+
+
+def _passage(
+    model: Model, effort: Effort, part: str, run: LongRun, target: Any, seed: int
+) -> tuple[PassageTime | None, MeasuredPassage | None]:
+    """Return the time in which noise takes the history's attractor to a target, both ways."""
+    ends = {"noise": model.noise, "start": run.tail, "target": target}
+    short = {"rtol": 0.1, "budget": _PASSAGE_SECONDS, "seed": seed, "progress": False}
+    return (
+        effort.attempt(part, passage_time, model, **ends),
+        effort.attempt(f"simulated_{part}", simulate_passage_time, model, **ends, **short),
+    )
 
 
 def _steps_to_leave(model: Model, run: LongRun) -> int | None:

@@ -4,7 +4,9 @@ That is, the nearest bifurcations, and a simulated diagram.
 """
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -14,6 +16,7 @@ from ..core.errors import SgenError
 from ..core.records import Plottable, Record
 from ..model.network import Model, checked_model
 from ..simulation.engine.cost import step_seconds
+from ..simulation.long_run import LongRun
 from ..simulation.paths import simulate
 from ..theory.bifurcations.arclength import Lost
 from ..theory.bifurcations.local import Local
@@ -26,6 +29,7 @@ from ..theory.orbits.orbit import Orbit, orbit
 from ..theory.orbits.stable_range import stability_range
 from .basins import Basin, nearest_point
 from .centring import at_gain, centred, pivot
+from .changes import behaviour_at, nearest_change
 
 _ORBIT_DIGITS = 4
 _SEARCH_FACTOR = 1.5
@@ -50,7 +54,9 @@ class GainMargin(Record):
 
     ``None`` means that there is none on that side. The gain scales the first layer's inputs about
     ``pivot``, a level in the data's units. For a delay map, its own ``parameter`` stands for the
-    gain, and there is no pivot.
+    gain, and there is no pivot. Chaos, and a cycle that the theory cannot follow, are
+    ``simulated``: an event is then what forecasts turn to, "rest", "oscillation", "chaos" or
+    "escape".
     """
 
     subject: str
@@ -59,25 +65,28 @@ class GainMargin(Record):
     below: GainLimit | None
     above: GainLimit | None
     parameter: str = "gain"
+    simulated: bool = False
 
 
-def gain_margin(model: Model, basin: Basin) -> GainMargin:
-    """Return the margins of the attractor, or of the fixed point in it if it cannot be followed."""
+def gain_margin(model: Model, basin: Basin, seed: int = 0) -> GainMargin:
+    """Return the margins of an attractor: by theory if it can be followed, or else simulated."""
     if checked_model(model).formula is not None:
-        return _map_margin(model, basin)
+        return _map_margin(model, basin, seed)
     if not model.body.bank.values.any():
         raise SgenError("the model is linear, so its gain changes nothing")
-    network, level, run = centred(model), pivot(model), basin.long_run
-    assert run.network_tail is not None
+    level, run = pivot(model), basin.long_run
+    if run.minimum is None or run.network_tail is None:
+        raise SgenError("the path reaches no attractor to follow")
     frame = model.gain_value, float(model.to_data(level))
     if basin.orbit is not None and basin.orbit.stable:
         with suppress(SgenError):
-            exact = orbit(network, _ORBIT_DIGITS, guess=run.network_tail - level, period=run.period)
+            guess = run.network_tail - level
+            exact = orbit(centred(model), _ORBIT_DIGITS, guess=guess, period=run.period)
             if (sides := _cycle_limits(exact, model.gain_value)) is not None:
                 return GainMargin("the cycle", *frame, *sides)
-    if run.minimum is None:
-        raise SgenError("the path reaches no attractor to follow")
-    point = nearest_point(fixed_points(network), run.network_tail.mean() - level)
+    if run.kind != "fixed_point":
+        return _simulated(run, lambda gain: at_gain(model, gain), seed, *frame)
+    point = nearest_point(fixed_points(centred(model)), run.network_tail.mean() - level)
     if point is None:
         raise SgenError("there is no fixed point to follow")
     margins = gain_margins(point)
@@ -89,6 +98,24 @@ def gain_margin(model: Model, basin: Basin) -> GainMargin:
     return GainMargin(subject, *frame, lower, upper)
 
 
+def _simulated(
+    run: LongRun,
+    at: Callable[[float], Model],
+    seed: int,
+    own: float,
+    level: float | None,
+    name: str = "gain",
+) -> GainMargin:
+    """Return the nearest values at which the same history leads to another kind of long run."""
+    now = "chaos" if run.kind == "chaotic" else "oscillation"
+    # A gain of exactly 2 can put a tent map on an unstable orbit, which no other gain would.
+    behaviour = cache(lambda value: behaviour_at(at(value), seed))
+    if behaviour(own * (1 - 1e-6)) != now:
+        raise SgenError(f"the {now} takes too long to show for other values to be tried")
+    below, above = (GainLimit(*nearest_change(behaviour, now, own, way)) for way in (-1, 1))
+    return GainMargin(f"the {now}", own, level, below, above, name, simulated=True)
+
+
 def _cycle_limits(exact: Orbit, own: float) -> tuple[GainLimit, GainLimit] | None:
     """Return where an orbit is lost on each side, unless the search has got nowhere."""
     found = stability_range(exact, _SEARCH_FACTOR, _SEARCH_EFFORT)
@@ -97,7 +124,7 @@ def _cycle_limits(exact: Orbit, own: float) -> tuple[GainLimit, GainLimit] | Non
     return sides if useful else None
 
 
-def _map_margin(model: Model, basin: Basin) -> GainMargin:
+def _map_margin(model: Model, basin: Basin, seed: int) -> GainMargin:
     """Return the margins in a delay map's only parameter."""
     if len(model.parameters) > 1 and "gain" not in model.parameters:
         raise SgenError(
@@ -112,6 +139,8 @@ def _map_margin(model: Model, basin: Basin) -> GainMargin:
                 return GainMargin("the cycle", own, None, *cycle, name)
     if run.minimum is None or run.network_tail is None:
         raise SgenError("the path reaches no attractor to follow")
+    if run.kind != "fixed_point":
+        return _simulated(run, lambda v: model.with_parameters(**{name: v}), seed, own, None, name)
     point = nearest_point(tuple(nearest_first(model)), run.network_tail.mean())
     if point is None or point.slopes is None or point.stability == "marginal":
         raise SgenError("there is no fixed point to follow, or it is at a kink or a bifurcation")
@@ -158,6 +187,17 @@ def gain_scan(model: Model, margin: GainMargin | None, seed: int) -> GainScan:
     """Simulate from a gain of zero to twice the model's own, or just past the next bifurcation.
 
     A delay map's parameter goes somewhat beyond its nearest bifurcations.
+
+    Args:
+        model: A network, or a delay map with one parameter. Each path starts from its history.
+        margin: An analysis's ``bifurcations``, to be marked in the figure, or ``None``.
+        seed: Fixes the start of a model without a history.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> scan = gain_scan(sg.perceptron([1], history=[1]), None, seed=0)
+        >>> float(scan.gains[-1]), round(float(scan.values[-1, -1]), 4)
+        (2.0, 0.9575)
     """
     if margin is not None:
         instance(margin, "margin", GainMargin, "an analysis's bifurcations, or None")

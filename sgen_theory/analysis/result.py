@@ -14,13 +14,22 @@ from ..theory.noise.diffusion import PhaseDiffusion
 from ..theory.noise.results import PassageTime
 from ..theory.stationarity.result import Stationarity
 from .basins import Basin
+from .blow_up import BlowUp
+from .course import Course
 from .gain import GainMargin
+from .outlook import Outlook
+from .plausibility import Concern
 
 
 class Analysis(Plottable):
     """A network's long run. A part that does not apply, or could not be decided, is ``None``.
 
-    ``undecided`` pairs the name of each such part with the reason. ``attractors`` are those of
+    ``verdict`` says in words what forecasts do, without and with noise; ``course`` and ``outlook``
+    hold its numbers. ``warnings`` and ``advice`` list the sentences of the ``concerns``. ``trust``
+    says how far ahead single forecasts are of use, which is ``trusted_steps``. ``blow_up`` says how
+    a quiet model can explode, and ``escape`` and ``simulated_escape`` how soon its noise does that.
+
+    ``undecided`` pairs the name of each missing part with the reason. ``attractors`` are those of
     ``starts`` histories within ``start_range``. ``horizon`` is the number of steps in which chaos
     magnifies an error a hundredfold. ``leaves_range_after`` counts the steps until a diverging path
     is outside its history's range for good. ``drift`` is simulated where the theory cannot decide
@@ -45,15 +54,39 @@ class Analysis(Plottable):
     simulated_switch: MeasuredPassage | None
     undecided: tuple[tuple[str, str], ...]
     budget: float | None
+    course: Course
+    outlook: Outlook | None
+    blow_up: BlowUp | None
+    escape: PassageTime | None
+    simulated_escape: MeasuredPassage | None
     model: Model = field(repr=False)
     seed: int = field(repr=False)
     within: tuple[float, float] | None = field(default=None, repr=False)
+    trust: str = ""
+    trusted_steps: int | None = None
+    concerns: tuple[Concern, ...] = field(default=(), repr=False)
+    title: str | None = field(default=None, repr=False)
+
+    @property
+    def warnings(self) -> list[str]:
+        """What is risky or implausible about the forecasts, the gravest first."""
+        return [concern.warning for concern in self.concerns if concern.warning]
+
+    @property
+    def advice(self) -> list[str]:
+        """What to do about the warnings, and what would let the report say more."""
+        return list(dict.fromkeys(concern.advice for concern in self.concerns))
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"undecided": dict(self.undecided)}
+        first = {"verdict": self.verdict, "warnings": self.warnings, "advice": self.advice}
+        return first | super().to_dict() | {"undecided": dict(self.undecided)}
 
     def to_html(self, path: FilePath) -> None:
-        """Write one self-contained page, with formulas and figures, that works offline."""
+        """Write one self-contained page, with formulas and figures, that works offline.
+
+        Args:
+            path: The file to write. It is replaced atomically.
+        """
         from ..report.page import write_page
 
         write_page(self, path)

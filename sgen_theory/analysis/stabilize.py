@@ -29,10 +29,16 @@ def stabilize(model: Model, history: Any = None, *, margin: float = 0.5) -> Mode
     shortcuts, and inside the range g is as it was. A path that blew up now meets a bound, and may
     stay there. The notes give the bounds and the change in the one-step error.
 
-    >>> import sgen_theory as sg
-    >>> mended = stabilize(sg.linear([2]), history=[1, 2, 4, 8])
-    >>> sg.stationarity(mended).verdict, sg.simulate(mended, 4, history=[3])
-    ('stationary', array([ 6. , 12. , 23.5, 23.5]))
+    Args:
+        model: The forecaster, with its formula or weights.
+        history: The series that it was trained on, in place of the model's own.
+        margin: The room on each side of the range, in widths of that range.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> mended = stabilize(sg.linear([2]), history=[1, 2, 4, 8])
+        >>> sg.stationarity(mended).verdict, sg.simulate(mended, 4, history=[3])
+        ('stationary', array([ 6. , 12. , 23.5, 23.5]))
     """
     model = checked_model(model)
     if (margin := real_number(margin, "margin")) < 0:

@@ -29,12 +29,20 @@ def run(arguments: argparse.Namespace) -> Output:
     if arguments.html:
         check_output(arguments.html, arguments.file, arguments.history)
     model, series = open_source(arguments)
-    name = model.name or arguments.formula or Path(arguments.file).stem.strip("-") or None
     options = {"starts": arguments.starts, "seed": arguments.seed, "within": arguments.within}
-    analysis = sg.analyze(model.replace(name=name), budget=arguments.budget, **options)
+    analysis = sg.analyze(model, budget=arguments.budget, **options)
+    analysis = analysis.replace(title=_title(arguments))
     if arguments.html:
         analysis.to_html(arguments.html)
         tell(f"Wrote {arguments.html}.")
     if not arguments.json:
         return Output(None, repr(analysis))
     return Output(analysis.to_dict() | ({"series": series} if series else {}), "")
+
+
+def _title(arguments: argparse.Namespace) -> str | None:
+    """Return the file's name, with what was picked out of it."""
+    if arguments.formula or arguments.file == "-":
+        return arguments.formula or None
+    picked = [*(arguments.select or []), *filter(None, [arguments.column])]
+    return Path(arguments.file).name + (f" ({', '.join(picked)})" if picked else "")

@@ -1,9 +1,9 @@
 """An analysis as one HTML page that needs no network and runs no script."""
 
 import base64
+import re
 
 import jinja2
-import sympy
 from latex2mathml.converter import convert
 from markupsafe import Markup
 
@@ -11,9 +11,10 @@ from .. import __version__
 from ..analysis.result import Analysis
 from ..core.display import text
 from ..core.files import FilePath, writable_file, write_atomically
-from ..model.equation import latex_equation
 from ..plot.analysis import report_figures
+from .formulas import formulas
 from .sections import sections
+from .summary import summary, title
 
 _PAGES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "."),
@@ -26,23 +27,21 @@ _PAGES = jinja2.Environment(
 def write_page(analysis: Analysis, path: FilePath) -> None:
     """Write the page, atomically."""
     writable_file(path)  # before the figures, which take seconds
-    formulas = {"Model": [latex_equation(analysis.model)]}
-    if analysis.fixed_points:
-        formulas["Fixed points"] = [
-            r"g(x, \dots, x) = x",
-            r"\lambda^N = \sum_{j=1}^{N} \frac{\partial g}{\partial x_{t-j}} \, \lambda^{N-j}",
-        ]
-    used = (analysis.coherence, analysis.switch)
-    formulas["With noise"] = [sympy.latex(part.formula) for part in used if part is not None]
+    headline, *rest = re.split(r"(?<=\.) (?=[A-Z])", analysis.verdict, maxsplit=1)
+    figures = [
+        (caption, [base64.b64encode(png).decode() for png in panels])
+        for caption, panels in report_figures(analysis)
+    ]
     page = _PAGES.get_template("page.html").render(
-        name=analysis.model.name or "a network",
-        verdict=analysis.verdict,
-        figures=[(c, base64.b64encode(png).decode()) for c, png in report_figures(analysis)],
+        title=title(analysis),
+        headline=headline,
+        verdict="".join(rest),
+        summary=summary(analysis),
+        figures=figures,
         sections=sections(analysis),
+        formulas=formulas(analysis),
         # No text of the user's reaches a formula, so MathML needs no escaping.
-        formulas={
-            t: [Markup(convert(f, display="block")) for f in fs] for t, fs in formulas.items()
-        },
+        typeset=lambda latex: Markup(convert(latex, display="block")),
         text=text,
         version=__version__,
     )

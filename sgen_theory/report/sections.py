@@ -1,22 +1,29 @@
 """An analysis as titled sentences and tables. The terminal, Jupyter and the page all show these."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import mpmath
 
+from ..analysis.advice import long_time
+from ..analysis.basins import Basin
+from ..analysis.blow_up import explodes
+from ..analysis.changes import WIDEST_WINDOW, probe_steps
 from ..analysis.gain import GainLimit, GainMargin
 from ..analysis.result import Analysis
-from ..analysis.verdict import attractor_name, between, roughly, steps
+from ..analysis.words import attractor_name, between, percent, roughly, sentence, steps
 from ..core.display import text
 from ..core.records import Table
 from ..model.equation import describe
 from ..simulation.attractors import attracts
+from ..simulation.passages.passage_time import MeasuredPassage
+from ..theory.noise.results import PassageTime
 
 Block = str | Table
 
 _MOST_ROWS = 20
-_NEED_WEIGHTS = ("Fixed points", "Stationarity", "Distance to a bifurcation", "With noise")
+_NEED_WEIGHTS = ("Fixed points", "Stationarity", "Distance to a bifurcation")
 _EVENTS = {
     "hopf": "an oscillation is born or dies (Hopf)",
     "torus": "a frequency is gained or lost",
@@ -26,6 +33,21 @@ _EVENTS = {
     "fold": "it vanishes (fold)",
     "lock": "its period locks",
     "unlock": "its period unlocks",
+    "rest": "forecasts settle instead",
+    "oscillation": "forecasts cycle regularly instead",
+    "chaos": "forecasts turn chaotic",
+    "escape": "forecasts diverge",
+}
+_STATES = {
+    "stationary": "the process is stationary: it forgets its start, and keeps one distribution",
+    "non_stationary": "the process is not stationary: it keeps no one distribution",
+    "undecided": "no theorem here decides whether it is stationary, and keeps one distribution",
+}
+# The theory's reasons use these.
+_SYMBOLS = {
+    "g": "g is the model",
+    "H": "H is the model far from the data, where its biases no longer count",
+    "z": "z shifts a series one step back, so that 1 - z takes differences",
 }
 
 
@@ -54,13 +76,8 @@ def sections(analysis: Analysis) -> list[Section]:
     return [section for section in written if section.blocks]
 
 
-def _sentence(words: str) -> str:
-    first = words[:1] if words.startswith(("g ", "g(")) else words[:1].upper()
-    return first + words[1:].rstrip(".") + "."
-
-
 def _why_not(analysis: Analysis, *parts: str) -> Iterator[str]:
-    return (_sentence(reason) for part, reason in analysis.undecided if part in parts)
+    return (sentence(reason) for part, reason in analysis.undecided if part in parts)
 
 
 def _chaos(analysis: Analysis) -> Iterator[Block]:
@@ -68,9 +85,14 @@ def _chaos(analysis: Analysis) -> Iterator[Block]:
     if analysis.horizon is None or run.exponents is None or run.errors is None:
         return
     dimension = (
-        "" if run.dimension is None else f" Its Kaplan-Yorke dimension is {run.dimension:.2f}."
+        ""
+        if run.dimension is None
+        else f" The chaos has {run.dimension:.2f} dimensions (Kaplan-Yorke)."
     )
-    yield f"The horizon of predictability is about {steps(analysis.horizon)}.{dimension}"
+    yield (
+        "A small error grows by a factor of exp(exponent) a step, for the largest exponent below. "
+        f"The horizon of predictability is about {steps(analysis.horizon)}.{dimension}"
+    )
     rows = [(f"{e:.3g}", f"{s:.1g}") for e, s in zip(run.exponents, run.errors, strict=True)]
     yield Table(("Lyapunov exponent per step", "standard error"), tuple(rows))
 
@@ -80,8 +102,14 @@ def _fixed_points(analysis: Analysis) -> Iterator[Block]:
     if analysis.within:
         yield f"They were sought only {between(*analysis.within)}."
     if not points:
-        yield from list(_why_not(analysis, "fixed_points")) or ["There is none."]
+        # The theory's remedy is for its own callers: the report is complete without it.
+        reasons = [why.partition("; analyse the")[0] for why in _why_not(analysis, "fixed_points")]
+        yield from map(sentence, reasons or ["There is no level at which forecasts could stay"])
         return
+    yield (
+        "At these levels forecasts can stay. Near one, a disturbance is multiplied by up to its "
+        "largest multiplier each step: it halves in the half-life, and swings with the period."
+    )
     rows = [
         (
             p.value,
@@ -92,7 +120,7 @@ def _fixed_points(analysis: Analysis) -> Iterator[Block]:
         )
         for p in points[:_MOST_ROWS]
     ]
-    yield Table(("value", "stability", "largest |multiplier|", "half-life", "period"), tuple(rows))
+    yield Table(("value", "stability", "multiplier", "half-life", "period"), tuple(rows))
     if len(points) > _MOST_ROWS:
         yield f"These are the lowest {_MOST_ROWS} of {len(points)}; the JSON lists them all."
 
@@ -112,7 +140,7 @@ def _attractors(analysis: Analysis) -> Iterator[Block]:
         yield f"There is none: from {starts}, where a path ends depends on where it began."
         return
     if analysis.starts:
-        yield f"From {starts}:"
+        yield f"An attractor is where noise-free forecasts end. From {starts}:"
     if len(shown) > _MOST_ROWS:
         shown = tuple(b for rank, b in enumerate(shown) if rank < _MOST_ROWS or b.from_history)
         yield f"These are {len(shown)} of {len(analysis.attractors)} ends; the JSON lists them all."
@@ -120,7 +148,7 @@ def _attractors(analysis: Analysis) -> Iterator[Block]:
         (
             number,
             f"{basin.share:.0%}" if analysis.starts else "",
-            attractor_name(basin.long_run) + (" (from the history)" if basin.from_history else ""),
+            _end(analysis, basin) + (" (from the history)" if basin.from_history else ""),
         )
         for number, basin in enumerate(shown, start=1)
     ]
@@ -132,9 +160,13 @@ def _attractors(analysis: Analysis) -> Iterator[Block]:
     ]
     if compared:
         yield Table(("no.", "quantity", "predicted", "simulated"), tuple(compared))
-    yield from map(
-        _sentence, dict.fromkeys(b.remark for b in shown if b.remark and b.orbit is None)
-    )
+    yield from map(sentence, dict.fromkeys(b.remark for b in shown if b.remark and b.orbit is None))
+
+
+def _end(analysis: Analysis, basin: Basin) -> str:
+    run = basin.long_run
+    trend = analysis.course.behaviour == "trend" if basin.from_history else not explodes(run)
+    return "a trend" if run.kind == "diverges" and trend else attractor_name(run)
 
 
 def _stationarity(analysis: Analysis) -> Iterator[Block]:
@@ -142,9 +174,11 @@ def _stationarity(analysis: Analysis) -> Iterator[Block]:
     if (found := analysis.stationarity) is None:
         return
     noise = "Gaussian noise" if analysis.model.noise is None else "its noise"
-    state = {"non_stationary": "not stationary"}.get(found.verdict, found.verdict)
-    subject = "its stationarity" if found.verdict == "undecided" else "the process"
-    yield f"With {noise}, {subject} is {state}. {_sentence(found.reason)}"
+    words = f"With {noise}, {_STATES[found.verdict]}."
+    if found.verdict != "undecided":  # why a proof failed is for sg.stationarity to say
+        used = [m for name, m in _SYMBOLS.items() if re.search(rf"\b{name}\b", found.reason)]
+        words += f" {sentence(found.reason)}" + (f" Here {'; '.join(used)}." if used else "")
+    yield words
     if (drift := analysis.drift) is not None:
         yield (
             f"Simulated noisy paths from far above: {drift.above.fate}; from far below: "
@@ -156,21 +190,21 @@ def _bifurcations(analysis: Analysis) -> Iterator[Block]:
     if (margin := analysis.bifurcations) is None:
         yield from _why_not(analysis, "bifurcations")
         return
-    values = "gains" if margin.pivot is not None else f"values of {margin.parameter}"
-    if analysis.long_run.kind == "chaotic":
-        yield f"Chaos changes at countless {values}, so its fixed point is followed instead."
-    elif analysis.long_run.kind != "fixed_point" and margin.subject != "the cycle":
-        yield "The oscillation could not be followed, so its fixed point is followed instead."
     scaled = "the first layer's inputs" if analysis.model.is_stack else "the filters' inputs"
     if margin.pivot is None:
         yield f"For {margin.subject}, as {margin.parameter} (now {margin.gain:.6g}) changes:"
     else:
         yield (
-            f"For {margin.subject}, as the gain (now {margin.gain:.6g}) scales {scaled} "
-            f"about {margin.pivot:.6g}:"
+            f"The gain (now {margin.gain:.6g}) scales {scaled} about {margin.pivot:.6g}. "
+            f"As it changes, for {margin.subject}:"
         )
     rows = (_side("lower", margin.below, margin), _side("higher", margin.above, margin))
     yield Table((margin.parameter, "at", "change", "what happens"), rows)
+    if margin.simulated:
+        yield (
+            f"This is simulated from the history, in runs of {2 * probe_steps(analysis.model):,} "
+            f"steps. A change counts if it prevails over the next {WIDEST_WINDOW:.0%}."
+        )
     period, birth = analysis.long_run.period, margin.below if margin.gain > 0 else margin.above
     if margin.subject == "the cycle" and period in (3, 4) and birth and birth.event == "hopf":
         yield (
@@ -183,28 +217,48 @@ def _side(name: str, limit: GainLimit | None, margin: GainMargin) -> tuple[str, 
     if limit is None:
         return name, "", "", "nothing"
     step = limit.gain - margin.gain
-    change = f"{roughly(100 * step / abs(margin.gain), 3)}%" if margin.gain else ""
+    digits = 2 if margin.simulated else 3
+    change = f"{roughly(100 * step / abs(margin.gain), digits)}%" if margin.gain else ""
     event = "nothing up to here, where the search ended" if limit.event is None else limit.event
-    return name, f"{limit.gain:.4g}", change, _EVENTS.get(event, event)
+    return name, f"{limit.gain:.{digits + 1}g}", change, _EVENTS.get(event, event)
 
 
 def _noise(analysis: Analysis) -> Iterator[Block]:
-    yield from _why_not(analysis, "coherence", "simulated_switch")
+    yield from _why_not(analysis, "outlook", "blow_up", "coherence")
     if (phase := analysis.coherence) is not None:
         if not phase.locked:  # the notes explain a locked one
             yield (
                 "By the theory of weak noise, the cycle forgets its phase in about "
                 f"{steps(phase.coherence_time)}, its coherence time."
             )
-        yield from map(_sentence, phase.notes)
-    if (theory := analysis.switch) is not None:
-        yield f"Predicted time to switch to {theory.target}: {mpmath.nstr(theory.steps, 3)} steps."
-    if (seen := analysis.simulated_switch) is not None:
+        yield from map(sentence, phase.notes)
+    yield from _passage(analysis, "switch", analysis.switch, analysis.simulated_switch)
+    yield from _passage(analysis, "escape", analysis.escape, analysis.simulated_escape)
+    if (risk := analysis.blow_up) and risk.share_of_runs is not None:
+        yield (
+            f"Of {risk.runs:,} noisy runs from the history, {percent(risk.share_of_runs)} blew up "
+            f"within {risk.steps:,} steps."
+        )
+
+
+def _passage(
+    analysis: Analysis, part: str, theory: PassageTime | None, seen: MeasuredPassage | None
+) -> Iterator[str]:
+    if analysis.model.body.black_boxes:
+        return
+    if (either := theory or seen) is None:
+        yield from _why_not(analysis, f"simulated_{part}")
+        return
+    event = "blow up" if part == "escape" else f"switch to {either.target}"
+    if theory is not None:
+        time = "never" if mpmath.isinf(theory.steps) else long_time(theory.steps, 3)
+        yield f"Predicted time to {event}: {time}."
+    if seen is not None:
         time = f"at least {steps(seen.at_least)}"
         if seen.steps is not None:
             time = "never" if mpmath.isinf(seen.steps) else steps(seen.steps, 3)
             time += f" (standard error {roughly(seen.error, 1)})" if seen.error else ""
-        yield f"Simulated time to switch to {seen.target}: {time}."
+        yield f"Simulated time to {event}: {time}."
 
 
 def _beyond_values(analysis: Analysis) -> Iterator[Block]:

@@ -160,7 +160,7 @@ def test_the_page_keeps_users_text_as_text(name, tmp_path):
         (sg.linear([1.5, -0.5], history=[0, 1]), "level off at 2, within"),
         (sg.linear([0, 1], history=[0, 1]), "2 steps between 0 and 1. Nothing pulls"),
         (sg.perceptron([2], history=[0]), "fixed point 0. It is unstable"),
-        (sg.linear([1], -0.1, history=[2], transform=sg.BoxCox(0)), "fall towards 0: on the log"),
+        (sg.linear([1], -0.1, history=[2], transform=sg.BoxCox(0)), "so they fall towards 0"),
         (sg.linear([0.5], 4, history=[0.2, 0.3], transform=sg.BoxCox(-0.5)), "taken to its edge"),
     ],
 )
@@ -184,10 +184,11 @@ def test_dear_starts_are_skipped_with_a_reason(monkeypatch):
     assert "Other starts were not tried" in repr(skipped)
 
 
-def test_a_cycle_that_cannot_be_followed_gives_way_to_its_fixed_point():
-    margin = analysis_of("nnetar_sunspot").bifurcations
-    assert margin.below.event is not None
-    assert margin.below.gain < 0.99
+def test_a_cycle_that_cannot_be_followed_is_simulated():
+    analysis = analysis_of("nnetar_sunspot")
+    limit = analysis.bifurcations.below
+    inside, outside = (sg.long_run(at_gain(analysis.model, limit.gain + d)) for d in (0.01, -0.01))
+    assert (limit.event, inside.kind, outside.kind) == ("rest", "quasi_periodic", "fixed_point")
 
 
 def test_a_radial_network_can_be_rebuilt_from_its_stack():

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import sgen_theory as sg
+from sgen_theory.analysis.effort import SHARES
 from sgen_theory.core.budget import OutOfTime, time_limit
 
 CYCLE = sg.perceptron([0.5, -1], 1.2, history=[0.1, 0.2])
@@ -19,7 +20,7 @@ def test_the_verdict_says_over_how_many_steps_it_holds(capsys):
     analysis = sg.analyze(CYCLE, starts=2, budget=600, progress=True)
     assert f"over the {analysis.long_run.steps:,} steps" in analysis.verdict
     assert analysis.long_run.kind == "quasi_periodic" and not analysis.undecided
-    assert "/11" in capsys.readouterr().err
+    assert f"/{len(SHARES)}" in capsys.readouterr().err
 
 
 def test_no_time_leaves_all_undecided(tmp_path):

@@ -1,0 +1,94 @@
+"""What the eye sees in a stretch of history or of forecasts: a level, and a swing about it."""
+
+import numpy as np
+
+from ..core.arrays import FloatArray
+from ..model.network import Model
+
+# Fewer values than this are a start, and say nothing about the range of a series.
+FEWEST_VALUES = 8
+# A swing is regular if it comes so many times, and correlates so well one and two periods on.
+_FEWEST_CYCLES, _REGULAR = 3.9, 0.5
+# A season's strongest line may be a harmonic, up to this one. The season then fits clearly better.
+_HIGHEST_HARMONIC, _CLEARLY = 64, 0.15
+# A period is a whole number if that shifts the swing by less than this share of a turn, end to end.
+_WHOLE = 0.15
+_CHANCE = 3  # standard errors
+_LONGEST_HISTORY = 6000
+_ROUNDING = 1e-9
+
+
+def is_series(model: Model) -> bool:
+    """Say whether the history is the data, rather than little more than its last window."""
+    return model.history is not None and len(model.history) >= model.lags + 10
+
+
+def past_levels(model: Model) -> FloatArray | None:
+    """Return the history on the network's scale with its gaps bridged, if it has a range."""
+    if model.history is None:
+        return None
+    values = model.from_data(model.history)
+    known = np.flatnonzero(~np.isnan(values))
+    if len(known) < FEWEST_VALUES or not np.ptp(values[known]):
+        return None
+    return np.interp(np.arange(known[0], len(values)), known, values[known])
+
+
+def level_and_swing(values: FloatArray, period: float | None) -> tuple[FloatArray, FloatArray]:
+    """Return the mean over each period, and what is left of the value in the middle of it."""
+    width = min(round(period or 1), len(values))
+    sums = np.cumsum(np.r_[0, values - values[0]])
+    level = values[0] + (sums[width:] - sums[:-width]) / width
+    return level, values[width // 2 :][: len(level)] - level
+
+
+def regular_period(values: FloatArray) -> float | None:
+    """Return the period of a series' season or regular swing, whatever its trend.
+
+    >>> time = np.arange(120)
+    >>> regular_period(time + 3 * np.sin(np.pi * time / 3) + 2 * np.sin(np.pi * time / 6))
+    12.0
+    >>> regular_period(0.9**time)
+    """
+    values = values[-_LONGEST_HISTORY:]
+    count, size = len(values), np.abs(values).max(initial=0)
+    if count < 2 * FEWEST_VALUES or not _ROUNDING * size < np.ptp(values) < np.inf:
+        return None
+    values, time = (values - values.mean()) / np.ptp(values), np.arange(count)
+    rest = values - np.polynomial.Polynomial.fit(time, values, 3)(time)
+    heights = np.abs(np.fft.rfft(rest * np.hanning(count), 32 * count))
+    # A wandering level has its power at the longest periods, where it makes no peak.
+    peaks = np.flatnonzero((heights >= np.roll(heights, 1)) & (heights > np.r_[heights[1:], 0]))
+    peaks = peaks[peaks >= 32 * _FEWEST_CYCLES]
+    if not peaks.size or rest.std() < _ROUNDING:
+        return None
+    line = 32 * count / peaks[heights[peaks].argmax()]
+    periods = line * np.arange(1, _HIGHEST_HARMONIC + 1)
+    periods = periods[periods * _FEWEST_CYCLES <= count * (1 + _ROUNDING)]
+    scores = np.array([_regularity(level_and_swing(values, p)[1], p, line) for p in periods])
+    # Chance alone correlates few values, and the few turns of a wandering level.
+    scores[scores < np.maximum(_CHANCE / np.sqrt(count), np.sqrt(2 * periods / count))] = 0
+    if scores.max() < _REGULAR:
+        return None
+    swing = level_and_swing(values, periods[scores.argmax()])[1]
+    period = next(
+        float(p) for p in periods if _regularity(swing, p, line) >= scores.max() - _CLEARLY
+    )
+    whole = abs(period - round(period)) * count / period**2 < _WHOLE
+    return float(round(period)) if whole else period
+
+
+def _regularity(swing: FloatArray, period: float, line: float) -> float:
+    def correlation(lag: float) -> float:
+        early, late = swing[: -round(lag)], swing[round(lag) :]
+        return float(early @ late / (np.sqrt((early @ early) * (late @ late)) or 1))
+
+    again = min(correlation(period), correlation(2 * period))
+    # What is merely smooth correlates at every lag. A swing turns over in between.
+    return again if correlation(line / 2) < again - _REGULAR else 0.0
+
+
+def rise(values: FloatArray) -> float:
+    """Return the change of level over a whole series, judged by its first and last quarter."""
+    quarter = max(len(values) // 4, 1)
+    return float(values[-quarter:].mean() - values[:quarter].mean()) * 4 / 3

@@ -1,0 +1,169 @@
+"""Where the forecasts do what the history never did, and what to do about it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..core.arrays import FloatArray
+from ..core.records import Record
+from ..model.network import Model
+from ..simulation.long_run import LongRun
+from .course import TRENDING, Course
+from .outlook import Outlook
+from .pattern import is_series, level_and_swing, past_levels, regular_period, rise
+from .words import between, roughly, steps, value_among
+
+# Fewer values that are not negative say nothing of a series' sign.
+_FEWEST_SIGNS = 4
+# An overshoot below zero by this share of the history's range is harmless.
+_HARMLESS = 1e-3
+# In widths of the history's range: how far outside a level may lie, and how wide a swing may be.
+# A history of one window shows only part of the range, and gets twice as much.
+_FAR_LEVEL, _WIDE_SWING = 0.5, 2.0
+# A trend may go on so many times as fast as the history's did on average.
+_FASTER = 3
+# A swing has died out at this share of the history's.
+_DEAD = 0.25
+# Two periods differ if their ratio is this far from every whole number.
+_OTHER_PERIOD = 0.1
+_BACKTEST = "sg.backtest(series, model=model) measures the errors at each step ahead"
+
+
+class Concern(Record):
+    """A ``warning`` with its ``advice``. ``step`` is the first forecast that shows the fault."""
+
+    topic: str
+    warning: str | None
+    advice: str
+    step: int | None = None
+
+
+def implausible(
+    model: Model, run: LongRun, course: Course, outlook: Outlook | None
+) -> Iterator[Concern]:
+    """Yield each way in which the forecasts are unlike the history."""
+    if model.history is None or course.behaviour == "explodes" or not len(course.path):
+        return
+    # A trend's end lies past any horizon that the history could speak for.
+    reached = run.minimum is not None and course.behaviour != "trend"
+    end = run.network_tail if reached else None
+    yield from _sign(model, course, run.minimum if reached else None, outlook)
+    if (past := past_levels(model)) is not None:
+        yield from _level(model, run, course, past)
+        yield from _swing(model, course, past, end)
+
+
+def _first(marked: np.ndarray) -> int | None:
+    return int(marked.argmax()) + 1 if marked.any() else None
+
+
+def _sign(
+    model: Model, course: Course, lowest: float | None, outlook: Outlook | None
+) -> Iterator[Concern]:
+    assert model.history is not None
+    known = model.history[~np.isnan(model.history)]
+    if len(known) < _FEWEST_SIGNS or known.min() < 0 or not np.ptp(known):
+        return
+    path, floor = model.to_data(course.path), -_HARMLESS * np.ptp(known)
+    scale = '"log"' if known.min() > 0 else '"sqrt"'
+    advice = (
+        "If the series cannot be negative, train on a scale that keeps it so: "
+        f"sg.fit(series, transform={scale}), or transform= in an importer."
+    )
+    never = f"None of the history's {len(known):,} values is negative"
+    if (least := min(path.min(), np.inf if lowest is None else lowest)) < floor:
+        step = _first(path < floor)
+        when = "" if step is None else f", first below 0 at step {step}"
+        words = f"{never}, but forecasts go down to {roughly(least, 3)}{when}."
+        yield Concern("negative", words, advice, step)
+    elif outlook and (step := _first(outlook.forecast.lower[: outlook.last] < floor)):
+        words = f"{never}, but the 95% interval reaches below 0 at step {step}."
+        yield Concern("negative_interval", words, advice)
+
+
+def _outside(values: FloatArray, past: FloatArray) -> FloatArray:
+    """Return how far values lie outside the history's range, in its widths."""
+    return np.asarray(np.maximum(values - past.max(), past.min() - values) / np.ptp(past))
+
+
+def _level(model: Model, run: LongRun, course: Course, past: FloatArray) -> Iterator[Concern]:
+    data, far = model.to_data(past), _FAR_LEVEL * (1 if is_series(model) else 2)
+    seen = between(data.min(), data.max())
+    levels = level_and_swing(course.path, course.period)[0]
+    gained = rise(past) * np.sign(course.slope or 0) / np.ptp(past)
+    if course.behaviour == "trend" and (gained > TRENDING or run.minimum is None):
+        allowed = far + _FASTER * max(gained, 0) * np.arange(len(levels)) / len(past)
+        beyond = (_outside(levels, past) > allowed) | np.isinf(model.to_data(levels))
+        if step := _first(beyond):
+            value = value_among(float(model.to_data(levels[-1])), data.min(), data.max())
+            words = (
+                f"The trend runs far outside the history, which lies {seen} and has no trend so "
+                f"steep: forecasts reach {value} within {steps(course.steps, 4)}."
+            )
+            remedy = "sg.fit(series, differences=0) has no trend, and period= names a missed season"
+            yield Concern("level", words, f"Doubt the trend: {remedy}; {_BACKTEST}.", step)
+        return
+    if run.minimum is None or run.network_tail is None:
+        return
+    level = run.network_tail.mean(keepdims=True)
+    if max(_outside(level, past), _outside(model.to_data(level), data)) > far:
+        value = value_among(float(model.to_data(level)[0]), data.min(), data.max())
+        words = (
+            f"Forecasts end at a level of {value}, far outside the history, which lies {seen}. "
+            "The model has seen no data there."
+        )
+        advice = (
+            "Use the forecasts only while they are near the history's range. If the series "
+            "trends, train on its differences: sg.fit(series, differences=1)."
+        )
+        if course.behaviour == "trend":
+            advice = (
+                "Doubt the trend: try sg.fit(series, differences=0), or name a season by period=."
+            )
+        outside = np.maximum(_outside(levels, past), _outside(model.to_data(levels), data))
+        yield Concern("level", words, advice, _first(outside > far))
+
+
+def _swing(
+    model: Model, course: Course, past: FloatArray, end: FloatArray | None
+) -> Iterator[Concern]:
+    data, wide = model.to_data(past), _WIDE_SWING * (1 if is_series(model) else 2)
+    if end is not None:
+        path = model.to_data(course.path)
+        for values in (model.to_data(end), path):
+            # A path that only travels to a far level is no swing.
+            if np.ptp(values) > wide * np.ptp(data) + abs(values[-1] - values[0]) * (
+                values is path
+            ):
+                words = (
+                    f"Forecasts swing {between(values.min(), values.max())}, much too widely: "
+                    f"the history lies {between(data.min(), data.max())}."
+                )
+                advice = f"Train again with fewer units or a stronger penalty; {_BACKTEST}."
+                yield Concern("swing", words, advice, _first(_outside(path, data) > wide / 2))
+                return
+    if (period := regular_period(past)) is None or len(course.path) < 3 * period:
+        return
+    span = round(period)
+    size = level_and_swing(past, period)[1][-4 * span :].std()
+    swing = level_and_swing(course.path, period)[1]
+    sizes = np.array([swing[at : at + span].std() for at in range(0, len(swing) - span + 1, span)])
+    # Noise renews a swing that fades slowly. Without it, the swing is gone for good.
+    noisy = model.noise is not None and model.noise.std > 0
+    left = sizes[len(sizes) // 2]
+    if not noisy and end is not None:
+        left = level_and_swing(end, period)[1].std()
+    remedy = f"sg.fit(series, period={span})" if period == span else "sg.fit(series)"
+    advice = f"If that swing is a season, give the model a whole period to see, as {remedy} does."
+    every = f"The history swings every {steps(period, 3)}"
+    if left < _DEAD * size:
+        cycle = _first(sizes < _DEAD * size)
+        step = None if cycle is None else cycle * span
+        when = "" if step is None else f" within {steps(step, 3)}"
+        words = f"{every}, but in the forecasts that swing dies out{when}."
+        yield Concern("swing_dies", words, advice, step)
+    elif course.period:
+        ratio = max(period, course.period) / min(period, course.period)
+        if abs(ratio - round(ratio)) > _OTHER_PERIOD:
+            words = f"{every}, but the forecasts every {steps(course.period, 3)}."
+            yield Concern("period", words, advice, round(period / 4 / abs(ratio - round(ratio))))

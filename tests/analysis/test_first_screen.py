@@ -1,0 +1,257 @@
+"""What a forecaster reads first: the verdict, the warnings, the limit of trust and the advice."""
+
+import json
+import math
+import re
+from functools import cache
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import sgen_theory as sg
+from sgen_theory.analysis.centring import at_gain
+from sgen_theory.analysis.pattern import regular_period
+from sgen_theory.cli.main import main
+from tests.support import DATA, trained_model
+
+TIME = np.arange(144)
+SEASON = np.sin(2 * np.pi * TIME / 12)
+ALARMS = r"diverge|blow|explo"
+
+
+@cache
+def analysis_of(name):
+    return sg.analyze(trained_model(name))
+
+
+def topics(analysis):
+    return [concern.topic for concern in analysis.concerns if concern.warning]
+
+
+def first_screen(analysis):
+    return " ".join(" ".join(repr(analysis).splitlines()[:24]).split())
+
+
+def numbers(words):
+    return [float(each.replace(",", "")) for each in re.findall(r"-?\d[\d,]*\.?\d*", words)]
+
+
+def seasonal(damping=1.0, drift=0.0, **fields):
+    """The model x[t] = damping x[t-12] + 12 drift."""
+    return sg.linear([0] * 11 + [damping], 12 * drift, **fields)
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+def test_a_trend_with_a_season_is_no_explosion(unit):
+    history = unit * (100 + 0.5 * TIME + 10 * SEASON)
+    analysis = sg.analyze(seasonal(drift=0.5 * unit, history=history))
+    assert analysis.long_run.kind == "diverges"
+    assert "a rising trend with a season of 12 steps" in analysis.verdict
+    assert analysis.course.slope == pytest.approx(0.5 * unit)
+    assert not re.search(ALARMS, repr(analysis)) and analysis.warnings == []
+
+
+def test_the_airline_series_has_a_trend_and_a_season():
+    analysis = sg.analyze(sg.fit(sg.dataset("airpassengers")))
+    assert "rising trend with a season of 12 steps" in analysis.verdict
+    assert not re.search(ALARMS, first_screen(analysis))
+
+
+def test_a_trend_that_fades_compounds_or_hides_in_a_black_box():
+    history, growing = 100 + 0.5 * TIME, 100 * 1.01**TIME
+    fading = sg.analyze(sg.linear([1.99, -0.99], history=history))
+    assert fading.long_run.value == pytest.approx(history[-1] + 0.5 * 99)
+    assert "rising trend" in fading.verdict and "fades" in fading.verdict
+    assert "not a fault" not in fading.verdict
+    assert sg.analyze(sg.linear([1.01], history=growing)).course.behaviour == "trend"
+    assert sg.analyze(sg.linear([1.2], history=growing)).course.behaviour == "explodes"
+    logs = sg.linear([1], math.log(1.01), history=growing, transform=sg.BoxCox(0))
+    assert "The trend is 1% a step" in sg.analyze(logs).verdict
+    box = sg.from_function(lambda x: x[:, 0] - 0.5, 1, history=history[::-1] + 500)
+    assert "falling trend" in sg.analyze(box, starts=2, budget=1).verdict
+
+
+def test_growing_swings_are_no_trend():
+    assert sg.analyze(sg.linear([-2, -1], history=[0, 1])).course.behaviour == "explodes"
+
+
+def test_the_verdict_says_what_to_expect_with_noise():
+    # On the log scale the stationary law is normal, so its mean is exp(level + variance/2).
+    model = sg.linear([0.8], 1.3, noise=sg.Gaussian(0.6), transform=sg.BoxCox(0), history=[900])
+    analysis = sg.analyze(model)
+    outlook, median = analysis.outlook, math.exp(6.5)
+    assert outlook.mean == pytest.approx(median * math.exp(0.5), rel=0.05)
+    ends = median * np.exp([-1.96, 1.96])
+    assert (outlook.lower, outlook.upper) == pytest.approx(ends, rel=0.08)
+    said = numbers(analysis.verdict.partition("With noise")[2])
+    assert any(each == pytest.approx(outlook.mean, rel=0.005) for each in said)
+    # The interval's width is sqrt(1 - 0.64^h) of its limit: 0.77 at step 2, and 0.86 at step 3.
+    assert analysis.trusted_steps in (1, 2)
+
+
+def test_the_lynx_headline_agrees_with_the_forecast():
+    model = sg.fit(sg.dataset("lynx"))
+    expected = sg.forecast(model, 300, paths=2000).median[200:].mean()
+    said = numbers(sg.analyze(model).verdict.partition("With noise")[2])
+    assert any(each == pytest.approx(expected, rel=0.15) for each in said)
+
+
+def test_starts_that_diverge_are_on_the_first_screen():
+    analysis = analysis_of("sklearn_relu2_lynx")
+    share = sum(b.share for b in analysis.attractors if b.kind == "diverges")
+    assert 0.2 < share < 0.45
+    assert f"can blow up: {share:.0%} of 32 other starts" in first_screen(analysis)
+    assert "sg.stabilize(model, series)" in analysis.advice[0]
+    mended = sg.stabilize(analysis.model, sg.dataset("lynx"))
+    assert sg.analyze(mended, starts=8).blow_up is None
+    data = json.loads(json.dumps(analysis.to_dict(), allow_nan=False))
+    assert (data["warnings"], data["advice"]) == (analysis.warnings, analysis.advice)
+    assert analysis.warnings[0] in analysis._repr_html_().partition("Fixed points")[0]
+
+
+def literal_escape_time(sigma, paths=400):
+    rng, (new, old) = np.random.default_rng(0), np.zeros((2, paths))
+    steps = 0
+    while len(new):
+        steps += len(new)
+        new, old = 0.5 * new + new * old + sigma * rng.normal(size=len(new)), new
+        new, old = new[abs(new) < 1e6], old[abs(new) < 1e6]
+    return steps / paths
+
+
+def test_the_time_until_noise_blows_a_quiet_model_up():
+    analysis = sg.analyze(sg.delay_map("0.5*x1 + x1*x2", noise=sg.Gaussian(0.11)))
+    time = literal_escape_time(0.11)
+    assert float(analysis.escape.steps) == pytest.approx(time, rel=0.25)
+    assert analysis.simulated_escape.steps == pytest.approx(time, rel=0.35)
+    assert "Its noise causes that after about" in first_screen(analysis)
+    assert "Predicted time to blow up" in repr(analysis) and "Simulated time" in repr(analysis)
+
+
+def test_a_black_box_is_tried_from_far_out_and_with_its_noise():
+    def predict(x):
+        return 0.5 * x[:, 0] + x[:, 0] * x[:, 1]
+
+    model = sg.from_function(predict, 2, "newest_first", [0, 0.1], sg.Gaussian(0.15))
+    analysis = sg.analyze(model, starts=2)
+    assert abs(analysis.blow_up.far_start) > 0.5
+    assert analysis.blow_up.mean_steps == pytest.approx(literal_escape_time(0.15), rel=0.2)
+    assert -1 < analysis.outlook.lower < analysis.outlook.upper < 1
+    assert "blow up" in analysis.warnings[0] and "stabilize" not in analysis.advice[0]
+
+
+def test_negative_forecasts_of_counts_get_a_warning():
+    analysis = analysis_of("nnetar_lynx")
+    step = int((sg.simulate(analysis.model, 50) < 0).argmax()) + 1
+    assert topics(analysis) == ["negative"] and f"below 0 at step {step}" in first_screen(analysis)
+    assert analysis.trusted_steps == step - 1 and 'transform="log"' in analysis.advice[0]
+    counts = np.random.default_rng(0).poisson(1, 100)
+    analysis = sg.analyze(sg.linear([0.1], 0.9, history=counts, noise=sg.Gaussian(1)))
+    assert topics(analysis) == ["negative_interval"] and '"sqrt"' in analysis.advice[0]
+
+
+@pytest.mark.parametrize(("unit", "offset"), [(1, 0), (1e-6, 0), (1e6, -1e9)])
+def test_a_far_level_a_dying_swing_and_a_wide_one(unit, offset):
+    history = offset + unit * (100 + 10 * SEASON)
+
+    def found(model):
+        analysis = sg.analyze(model.replace(history=history), starts=2)
+        assert "not a fault" not in analysis.verdict
+        return topics(analysis)
+
+    level = offset + 100 * unit
+    assert "level" in found(sg.linear([0.9], 0.1 * (level + 100 * unit)))
+    assert found(seasonal(drift=unit)) == ["level"]
+    assert found(seasonal(0.5, level / 24)) == ["swing_dies"]
+    assert found(seasonal()) == []
+    weights, size = np.array([3**0.5, -1]) * 1.2, 50 * unit
+    bias = [-level * weights.sum() / size]
+    assert found(sg.two_layer([weights / size], [size], bias=bias, output_bias=level)) == ["swing"]
+
+
+def test_a_swing_of_another_period():
+    model = sg.linear([2 * math.cos(2 * math.pi / 9), -1], history=SEASON)
+    assert topics(sg.analyze(model)) == ["period"]
+
+
+@pytest.mark.parametrize("weights", [[0.6], [0.95], [1.3, -0.7], [1], [1.5, -0.5]])
+def test_a_true_model_gets_no_warning(weights):
+    model = sg.linear(weights, noise=sg.Gaussian(1))
+    for seed in range(4):
+        history = 1000 + sg.simulate(model, 200, noise=model.noise, seed=seed, burn_in=50)
+        true = sg.linear(weights, round(1000 * (1 - sum(weights)), 9), noise=model.noise)
+        assert sg.analyze(true, history, starts=2).warnings == []
+
+
+def test_seasons_are_found_and_wandering_is_none():
+    rng = np.random.default_rng(0)
+    for period in (2, 4, 7, 12, 24, 52):
+        shape = np.resize(rng.normal(size=period), 8 * period + 8)
+        series = shape / shape.std() + 0.05 * rng.normal(size=len(shape)).cumsum()
+        assert regular_period(series) is not None
+    assert regular_period(100 + 0.5 * TIME + SEASON) == 12
+    walks = rng.normal(size=(100, 150)).cumsum(axis=1)
+    assert sum(regular_period(walk) is not None for walk in walks) <= 3
+
+
+@pytest.mark.parametrize("name", ["nnetar_lynx", "sklearn_relu2_lynx"])
+def test_chaos_ends_at_the_reported_gain(name):
+    analysis = analysis_of(name)
+    gain = analysis.bifurcations.below.gain
+    inside, outside = (
+        [sg.lyapunov(at_gain(analysis.model, g), steps=10_000).exponents[0] for g in gains]
+        for gains in gain + np.outer([1, -1], [0.002, 0.004, 0.007, 0.011])
+    )
+    assert np.median(inside) > 0.005 > np.median(outside)  # each has windows of the other
+    assert "unstable fixed point" not in repr(analysis).partition("bifurcation")[2]
+
+
+def test_the_logistic_maps_chaos_lies_between_feigenbaums_point_and_4():
+    margin = sg.analyze(sg.delay_map("r*x1*(1 - x1)", r=3.7), starts=2).bifurcations
+    assert (margin.below.gain, margin.above.gain) == pytest.approx((3.5699, 4), abs=0.01)
+    assert (margin.below.event, margin.above.event) == ("oscillation", "escape")
+
+
+def test_the_dominant_period_comes_before_a_long_exact_one():
+    turn = 2 * math.pi * 31 / 307
+    model = sg.linear([0] * 306 + [1], history=np.sin(turn * np.arange(307)))
+    verdict = sg.analyze(model, starts=2).verdict
+    assert 0 < verdict.index("a cycle of about 9.9 steps") < verdict.index("only every 307 steps")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        trained_model("torch_tanh2_nottem"),
+        sg.linear([1.9998, -0.9998], history=300 + 0.1 * TIME, noise=sg.Gaussian(0.01)),
+    ],
+)
+def test_the_first_figure_reaches_what_the_verdict_describes(model):
+    analysis = sg.analyze(model, starts=2)
+    run, ax = analysis.long_run, analysis.plot(Figure().subplots())
+    (line,) = (line for line in ax.lines if line.get_label() == "without noise")
+    times, values = line.get_data()
+    assert ax.get_xlim()[1] >= times[-1] > run.transient > 2000
+    ends = values[-24:].min(), values[-24:].max()
+    assert ends == pytest.approx((run.minimum, run.maximum), rel=0.01)
+
+
+def test_a_file_gives_the_title_and_the_page_opens_with_the_summary(tmp_path, capsys):
+    page = tmp_path / "page.html"
+    assert main(["analyze", str(DATA / "series" / "Nile.csv"), "--html", str(page)]) == 0
+    assert capsys.readouterr().out.startswith("The long run of Nile.csv\n")
+    html = page.read_text(encoding="utf-8")
+    assert "<h1>The long run of Nile.csv</h1>" in html
+    assert html.index("How far ahead") < html.index("<img") < html.index("<math")
+
+
+def test_remedies_exist_and_words_are_plain():
+    analysis = sg.analyze(sg.perceptron([0.5, -1], 1.0000001), starts=2, budget=0.3)
+    assert "max_steps" not in repr(analysis)
+    relu = sg.two_layer([[1, 0], [0, 1]], [1, -1], activation="relu", shortcut=[0.5, 0])
+    undecided = sg.analyze(relu, starts=2)
+    undecided = undecided.replace(
+        stationarity=undecided.stationarity.replace(verdict="undecided", reason="No V for H")
+    )
+    assert "no theorem here decides" in repr(undecided) and "for H" not in repr(undecided)
