@@ -59,7 +59,15 @@ class Record:
         return type(self), tuple(self.fields().values())
 
     def replace(self, **changes: Any) -> Self:
-        """Return a copy with some fields changed, checked like a new record."""
+        """Return a copy with some fields changed, checked like a new record.
+
+        Args:
+            **changes: New values, by the fields' names.
+
+        Examples:
+            >>> Table(["a"], [[1]]).replace(header=["b"]).header
+            ('b',)
+        """
         for name in changes:
             one_of(name, "field", tuple(self.__dataclass_fields__))
         return dataclasses.replace(self, **changes)
@@ -76,7 +84,15 @@ class Record:
         return {name: display.plain(value) for name, value in display.shown_fields(self).items()}
 
     def to_latex(self, document: bool = False) -> str:
-        """Return LaTeX to paste into a text that uses amsmath, or a whole ``document``."""
+        """Return LaTeX to paste into a text that uses amsmath.
+
+        Args:
+            document: Return a whole document instead, which compiles as it is.
+
+        Examples:
+            >>> "documentclass" in Table(["a"], [[1]]).to_latex(document=True)
+            True
+        """
         from .latex import whole_document  # deferred, like all that needs sympy
 
         return whole_document(self._latex()) if flag(document, "document") else self._latex()
@@ -100,7 +116,19 @@ class Plottable(Record):
     """A result that has a figure."""
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
-        """Draw the result on the given axes, or on new ones, and return them."""
+        """Draw the result, and return the axes.
+
+        Args:
+            ax: Matplotlib axes to draw on; by default new ones.
+            **options: Options of this result's figure.
+
+        Examples:
+            >>> from matplotlib.figure import Figure
+            >>> from sgen_theory.measure import power_spectrum
+            >>> ax = Figure().subplots()
+            >>> power_spectrum(np.cos(np.arange(64))).plot(ax) is ax
+            True
+        """
         from sgen_theory.plot import draw
 
         return draw(self, ax, **options)
@@ -122,7 +150,17 @@ def _content(value: Any) -> Any:
 
 
 class Table(Record):
-    """Rows under a header, shown as a table in Jupyter and in a terminal."""
+    """Rows under a header, shown as a table in Jupyter and in a terminal.
+
+    Args:
+        header: The columns' names; empty for none.
+        body: The rows, all as long as the header.
+        digits: How many digits of mpmath numbers to show.
+
+    Examples:
+        >>> Table(["lag", "weight"], [[1, 0.5]]).to_dict()["body"]
+        [[1, 0.5]]
+    """
 
     header: tuple[str, ...]
     body: tuple[tuple[Any, ...], ...]

@@ -21,11 +21,16 @@ SLIP_SIZE = 3.0
 
 
 class MeasuredDiffusion(Plottable):
-    """``coefficient`` is D, in rad^2 per step, and ``error`` one standard error.
+    """A measured phase diffusion: the slope of the phase's variance against time.
 
-    D is the slope of the phase's variance between the two ``lags``, in steps. ``settled`` says
-    that longer lags gave the same slope, and ``locked`` that the variance has stopped growing at
-    the longest ones, with no slip. ``variances`` holds the variance after each of ``times``.
+    Attributes:
+        coefficient: D, in rad^2 per step.
+        error: One standard error.
+        lags: The two times, in steps, between which the slope was taken.
+        settled: Whether longer lags gave the same slope.
+        locked: Whether the variance has stopped growing at the longest lags, with no slip.
+        times: All lags tried, in steps.
+        variances: The variance after each of them.
     """
 
     coefficient: float
@@ -40,17 +45,24 @@ class MeasuredDiffusion(Plottable):
 def measured_diffusion(
     series: Any, window: int, frequency: float | None = None, lags: Any = None
 ) -> MeasuredDiffusion:
-    """Measure the phase diffusion of a noisy oscillation, from one run or from rows of runs.
+    """Measure the phase diffusion of a noisy oscillation.
 
     The phase is that of the Fourier amplitude under a Hann taper, which spans two windows and moves
-    on by one ``window`` (take the network's N, or a few periods if that is longer). The polar angle
-    of Priel & Kanter's eq. 35 is not used: noise makes it slip by whole turns. ``lags`` is a pair,
-    counted in windows; see ``diffusion_of_phases``. Cut off the transient first.
+    on by one. The polar angle of Priel & Kanter's eq. 35 is not used: noise makes it slip by whole
+    turns.
 
-    >>> walk = np.cumsum(np.random.default_rng(0).normal(0, 0.01, 400_000))
-    >>> found = measured_diffusion(np.cos(0.7 * np.arange(len(walk)) + walk), window=20)
-    >>> abs(found.coefficient - 1e-4) < 3 * found.error
-    True
+    Args:
+        series: One run, or rows of runs, without the transient.
+        window: The steps between two phases. Take the network's N, or a few periods if that is
+            longer.
+        frequency: In radians per step; by default the spectrum's highest peak.
+        lags: A pair counted in windows, as in ``diffusion_of_phases``.
+
+    Examples:
+        >>> walk = np.cumsum(np.random.default_rng(0).normal(0, 0.01, 400_000))
+        >>> found = measured_diffusion(np.cos(0.7 * np.arange(len(walk)) + walk), window=20)
+        >>> abs(found.coefficient - 1e-4) < 3 * found.error
+        True
     """
     phasors = window_phasors(series, window, frequency, tapered=True)
     return diffusion_of_phases(unwrapped(phasors), window, lags)
@@ -71,12 +83,22 @@ def unwrapped(phasors: ComplexArray) -> FloatArray:
 
 
 def diffusion_of_phases(phases: Any, spacing: float = 1, lags: Any = None) -> MeasuredDiffusion:
-    """Measure D from unwrapped phases taken every ``spacing`` steps, one row for each run.
+    """Measure D in ``Var(phase) = D t`` from phases.
 
-    With V(l) the variance of the phase's change over l samples, D = (V(l2) - V(l1))/(l2 - l1).
-    The difference removes the constant that the amplitude's fluctuations add. By default the pairs
-    (2, 6), (4, 12), ... are tried, and the one after the first that agrees with all longer ones
-    is used.
+    With V(l) the variance of the phase's change over l samples, D = (V(l2) - V(l1))/(l2 - l1). The
+    difference removes the constant that the amplitude's fluctuations add.
+
+    Args:
+        phases: Unwrapped phases in radians, one row for each run: in all at least 64 l2, or 768 by
+            default.
+        spacing: The steps between two samples.
+        lags: The pair (l1, l2). By default (2, 6), (4, 12), ... are tried, and the one after the
+            first that agrees with all longer ones is used.
+
+    Examples:
+        >>> walk = np.cumsum(np.random.default_rng(0).normal(0, 0.1, 20_000))
+        >>> round(diffusion_of_phases(walk).coefficient, 2)
+        0.01
     """
     rows, spacing = float_rows(phases, "the phases"), real_number(spacing, "spacing", above=0)
     longest = min(rows.size // LAGS_IN_RECORD, rows.shape[1] // 2)

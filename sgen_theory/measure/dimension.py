@@ -37,9 +37,19 @@ _SHUFFLED_PAIRS, _AS_CLOSE = 50_000, 0.7
 class CorrelationDimension(Plottable):
     """The slope of log C(r) against log r, where C is the share of pairs closer than r.
 
-    ``value``, ``error`` and ``scaling_range`` (in the series' units) are ``None`` if there is no
-    range of r with a steady slope that noise would not give. Pairs were counted around ``centres``
-    of the ``points``, without those within ``theiler`` steps. ``sums`` is C at ``radii``.
+    Attributes:
+        value: The dimension; ``None`` if no range of r has a steady slope that noise would not
+            give.
+        error: Its uncertainty.
+        reason: Why there is a value, or none.
+        scaling_range: The least and the greatest r of the fit, in the series' units.
+        embedding: The number of values in a vector.
+        delay: The steps between them.
+        theiler: Pairs within so many steps were left out.
+        points: The number of vectors.
+        centres: How many of them pairs were counted around.
+        radii: The values of r.
+        sums: C at each of them.
     """
 
     value: float | None
@@ -58,19 +68,26 @@ class CorrelationDimension(Plottable):
 def correlation_dimension(
     series: Any, embedding: int, delay: int = 1, *, theiler: int | None = None
 ) -> CorrelationDimension:
-    """Return D in ``C(r) ~ r^D``, for vectors of ``embedding`` values that are ``delay`` apart.
+    """Return the Grassberger-Procaccia dimension D in ``C(r) ~ r^D``, from delay vectors.
 
-    Pairs within ``theiler`` steps are left out; by default that is the vector's span plus twice
-    the autocorrelation time. The scaling range is the longest with a steady slope, among the radii
-    with enough pairs and C below 5% (failing that, 10%). The error joins a jackknife over 16
-    stretches of time to the scatter of the local slopes, and is at least 4%. An exactly periodic
-    series has dimension 0. Points that fill the embedding, as noise does, give a lower bound in up
-    to three coordinates and no value in more. Memory is linear in the points, and so is time
-    beyond 40,000, where pairs are counted around a subsample.
+    The scaling range is the longest with a steady slope, among the radii with enough pairs and C
+    below 5% (failing that, 10%). The error joins a jackknife over 16 stretches of time to the
+    scatter of the local slopes, and is at least 4%. An exactly periodic series has dimension 0.
+    Points that fill the embedding, as noise does, give a lower bound in up to three coordinates and
+    no value in more. Memory is linear in the points, and so is time beyond 40,000, where pairs are
+    counted around a subsample.
 
-    >>> found = correlation_dimension(np.cos(np.arange(5000) * 2**0.5), embedding=3)
-    >>> round(found.value, 1)
-    1.0
+    Args:
+        series: Values without gaps or a transient, enough for 100 vectors.
+        embedding: The number of values in a vector, up to 200.
+        delay: The steps between a vector's values.
+        theiler: Pairs within so many steps are left out; by default the vector's span plus twice
+            the autocorrelation time.
+
+    Examples:
+        >>> found = correlation_dimension(np.cos(np.arange(5000) * 2**0.5), embedding=3)
+        >>> round(found.value, 1)
+        1.0
     """
     values = complete_series(series, "the series")
     embedding = whole_number(embedding, "embedding", maximum=MOST_EMBEDDING)

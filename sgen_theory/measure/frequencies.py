@@ -25,8 +25,14 @@ _COMBINATIONS, _LARGEST_DIVISOR = 4000, 12
 
 
 class Line(Record):
-    """A spectral line. Its frequency is ``combination . frequencies``, give or take a rational
-    multiple of 2 pi; ``combination`` is ``None`` if the line is not explained.
+    """A spectral line.
+
+    Attributes:
+        frequency: In radians per step.
+        amplitude: Its Fourier amplitude.
+        error: The uncertainty of the frequency.
+        combination: The factors on the independent frequencies that give this one, give or take a
+            rational multiple of 2 pi; ``None`` if the line is not explained.
     """
 
     frequency: float
@@ -36,11 +42,16 @@ class Line(Record):
 
 
 class Frequencies(Record):
-    """Independent frequencies, ascending, with their amplitudes and errors; and all lines.
+    """The independent frequencies of a series.
 
-    The list is complete only if ``resolved``: every strong line is then explained. That fails for
-    chaos, noise, a transient, or lines too close for the series' length. ``unexplained`` is the
-    share of the variance outside the explained lines.
+    Attributes:
+        frequencies: In radians per step, ascending.
+        amplitudes: The Fourier amplitude at each.
+        errors: The uncertainty of each frequency.
+        resolved: Whether every strong line is explained, so that the list is complete. That fails
+            for chaos, noise, a transient, or lines too close for the series' length.
+        unexplained: The share of the variance outside the explained lines.
+        lines: All lines found.
     """
 
     frequencies: FloatArray
@@ -59,9 +70,14 @@ def independent_frequencies(series: Any, at_most: int = 16) -> Frequencies:
     1e-12 if no other line is within 64/n, for n values; the dense weak lines of a 3-torus can
     raise them to about 1e-9.
 
-    >>> t = np.arange(20_000)
-    >>> independent_frequencies(np.tanh(np.cos(0.7 * t) + np.cos(2**0.5 * t))).frequencies
-    array([0.7       , 1.41421356])
+    Args:
+        series: At least 64 noise-free values, without gaps or a transient.
+        at_most: The most frequencies to accept.
+
+    Examples:
+        >>> t = np.arange(20_000)
+        >>> independent_frequencies(np.tanh(np.cos(0.7 * t) + np.cos(2**0.5 * t))).frequencies
+        array([0.7       , 1.41421356])
     """
     windowed = Windowed(series)
     at_most = whole_number(at_most, "at_most")

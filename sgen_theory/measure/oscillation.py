@@ -154,8 +154,12 @@ def frequency(series: Any) -> float:
     settled noise-free series of n values whose other lines are at least 64/n away. For a noisy or
     chaotic series it is only the highest peak of the spectrum.
 
-    >>> abs(frequency(np.tanh(2 * np.cos(0.7 * np.arange(2000)))) - 0.7) < 1e-12
-    True
+    Args:
+        series: At least 64 values, not all equal, without gaps or a transient.
+
+    Examples:
+        >>> abs(frequency(np.tanh(2 * np.cos(0.7 * np.arange(2000)))) - 0.7) < 1e-12
+        True
     """
     windowed = Windowed(series)
     if windowed.constant:
@@ -176,7 +180,16 @@ def checked_frequency(frequency: Any) -> float:
 def phasor(series: Any, frequency: float) -> complex:
     """Return A exp(i theta) for the part ``A cos(frequency t + theta)``, t = 0 at the first value.
 
-    At frequency 0 it is the mean. Other lines must be at least 64/n away, for n values.
+    Other lines must be at least 64/n away, for n values.
+
+    Args:
+        series: At least 64 values, without gaps or a transient.
+        frequency: In radians per step, from 0 to pi. At 0 the result is the mean.
+
+    Examples:
+        >>> z = phasor(2 * np.cos(0.7 * np.arange(2000) + 1), 0.7)
+        >>> round(abs(z), 9), round(float(np.angle(z)), 9)
+        (2.0, 1.0)
     """
     turn = checked_frequency(frequency)
     windowed = Windowed(series)
@@ -188,10 +201,15 @@ def phasor(series: Any, frequency: float) -> complex:
 
 
 def amplitude(series: Any, frequency: float | None = None) -> float:
-    """Return the Fourier amplitude at a frequency; by default, of the strongest oscillation.
+    """Return the Fourier amplitude A of the part ``A cos(frequency t + theta)`` of a series.
 
-    >>> round(amplitude(3 + 0.5 * np.cos(0.7 * np.arange(2000) + 1), 0.7), 12)
-    0.5
+    Args:
+        series: At least 64 values, without gaps or a transient.
+        frequency: In radians per step, from 0 to pi; by default that of the strongest oscillation.
+
+    Examples:
+        >>> round(amplitude(3 + 0.5 * np.cos(0.7 * np.arange(2000) + 1), 0.7), 12)
+        0.5
     """
     if frequency is not None:
         return abs(phasor(series, frequency))

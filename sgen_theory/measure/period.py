@@ -13,12 +13,17 @@ from .oscillation import ROUND_OFF
 def exact_period(series: Any, tolerance: float = 1e-9) -> int | None:
     """Return the least p with ``x[t + p] = x[t]`` throughout the series, or ``None``.
 
-    Values count as equal within ``tolerance`` times the series' range, or within round-off. The
-    series must hold the period twice, so ``None`` means no period up to half its length. Cut off
-    any transient first. A constant series has period 1.
+    The series must hold the period twice, so ``None`` means no period up to half its length. A
+    constant series has period 1.
 
-    >>> exact_period([1, 2, 1, 3] * 3), exact_period(np.cos(np.arange(1000)))
-    (4, None)
+    Args:
+        series: At least two values, without gaps or a transient.
+        tolerance: Values count as equal within this share of the series' range, or within
+            round-off.
+
+    Examples:
+        >>> exact_period([1, 2, 1, 3] * 3), exact_period(np.cos(np.arange(1000)))
+        (4, None)
     """
     values = complete_series(series, "the series")
     if len(values) < 2:

@@ -16,10 +16,13 @@ _MOST_DRIFT = 0.25
 
 
 class MeasuredRelaxation(Record):
-    """The e-folding time in steps, fitted to ``points`` values.
+    """A measured relaxation time.
 
-    The run is deterministic, so ``error`` is not statistical: it is half the difference between
-    fits to the early and the late half, and is at most a quarter of the time.
+    Attributes:
+        steps: The e-folding time.
+        error: Half the difference between fits to the early and the late half, at most a quarter of
+            the time. The run is deterministic, so this is not statistical.
+        points: The number of values fitted.
     """
 
     steps: float
@@ -32,14 +35,18 @@ def measured_relaxation(
 ) -> MeasuredRelaxation:
     """Return the e-folding time of |r(t) - r(end)|, r being the Fourier amplitude in a window.
 
-    ``series`` is a noise-free run that starts off its attractor and ends on it. Frequency 0 follows
-    the window's mean; the frequency of a losing mode follows that mode's decay. The window must
-    hold a whole number of periods; if none does, see ``decay_time``.
+    Args:
+        series: A noise-free run that starts off its attractor and ends on it.
+        window: A length that holds a whole number of periods; if none does, see ``decay_time``.
+        frequency: In radians per step; by default the spectrum's highest peak. 0 follows the
+            window's mean, and the frequency of a losing mode follows that mode's decay.
+        band: The least and the greatest distance to fit, as in ``decay_time``.
 
-    >>> t = np.arange(3000)
-    >>> series = (1 + np.exp(-t / 100)) * np.cos(np.pi / 5 * t)
-    >>> round(measured_relaxation(series, 10, np.pi / 5).steps, 2)
-    100.0
+    Examples:
+        >>> t = np.arange(3000)
+        >>> series = (1 + np.exp(-t / 100)) * np.cos(np.pi / 5 * t)
+        >>> round(measured_relaxation(series, 10, np.pi / 5).steps, 2)
+        100.0
     """
     amplitudes = np.abs(window_phasors(complete_series(series, "the series"), window, frequency)[0])
     return decay_time(amplitudes, window, band=band)
@@ -48,13 +55,20 @@ def measured_relaxation(
 def decay_time(
     values: Any, spacing: float = 1, limit: float | None = None, band: Any = (1e-9, 1e-4)
 ) -> MeasuredRelaxation:
-    """Return the e-folding time of |values - limit|, for values taken every ``spacing`` steps.
+    """Return the e-folding time of |values - limit|, in steps.
 
-    The limit defaults to the last value. The fit covers the distances within ``band``: small enough
-    to decay linearly, and well above round-off. Of a decay that oscillates, the crests are fitted.
+    Of a decay that oscillates, the crests are fitted.
 
-    >>> round(decay_time(0.8 ** np.arange(200), limit=0).steps, 3)
-    4.481
+    Args:
+        values: A noise-free quantity as it settles.
+        spacing: The steps between two values.
+        limit: What they tend to; by default the last value.
+        band: The least and the greatest distance to fit: small enough to decay linearly, and well
+            above round-off.
+
+    Examples:
+        >>> round(decay_time(0.8 ** np.arange(200), limit=0).steps, 3)
+        4.481
     """
     values, spacing = float_series(values, "the values"), real_number(spacing, "spacing", above=0)
     if not isinstance(band, tuple | list) or len(band) != 2:

@@ -16,7 +16,12 @@ SHORTEST_SEGMENT = 8
 
 
 class Spectrum(Plottable):
-    """Power per unit of frequency, from 0 to pi radians per step. Its integral is the variance."""
+    """A power spectrum, whose integral is the variance.
+
+    Attributes:
+        frequencies: From 0 to pi, in radians per step.
+        power: The power per unit of frequency at each.
+    """
 
     frequencies: FloatArray
     power: FloatArray
@@ -30,12 +35,15 @@ class Spectrum(Plottable):
 def power_spectrum(series: Any, segments: int = 1, window: str = "smooth") -> Spectrum:
     """Return the power spectrum, averaged over half-overlapping segments (Welch's method).
 
-    The ``"smooth"`` window shows lines down to round-off beside strong ones, and is ten bins
-    wide; ``"hann"`` is two bins wide, and suits short or noisy data. More ``segments`` steady a
-    noisy or chaotic spectrum at the cost of resolution.
+    Args:
+        series: Values without gaps, at least 4 (segments + 1).
+        segments: More of them steady a noisy or chaotic spectrum, at the cost of resolution.
+        window: ``"smooth"`` shows lines down to round-off beside strong ones, and is ten bins wide;
+            ``"hann"`` is two bins wide, and suits short or noisy data.
 
-    >>> round(power_spectrum(np.cos(0.7 * np.arange(4096))).peak, 2)
-    0.7
+    Examples:
+        >>> round(power_spectrum(np.cos(0.7 * np.arange(4096))).peak, 2)
+        0.7
     """
     values = complete_series(series, "the series")
     segments = whole_number(segments, "segments")

@@ -18,9 +18,12 @@ RESOLUTION = 0.02
 
 
 class MeasuredWidth(Record):
-    """The rms distance from the noise-free attractor, with one standard error.
+    """The rms distance from the noise-free attractor.
 
-    ``points`` is the number of noisy points used, evenly spread over the series.
+    Attributes:
+        value: The distance, in the series' units.
+        error: One standard error.
+        points: The number of noisy points used, evenly spread over the series.
     """
 
     value: float
@@ -31,15 +34,21 @@ class MeasuredWidth(Record):
 def measured_width(series: Any, noise_free: Any, delay: int = 1) -> MeasuredWidth:
     """Return the rms distance of the points (x[t], x[t - delay]) from a noise-free attractor.
 
-    This is the width of Priel & Kanter's fig. 8. Both arguments are one run or rows of runs of the
-    same quantity (field, output or noisy series), without their transients. Noise-free points that
-    go once round a centre are joined into a closed curve; any others are taken as they are. The
-    error is right if the series is some hundreds of relaxation times long.
+    This is the width of Priel & Kanter's fig. 8. Noise-free points that go once round a centre are
+    joined into a closed curve; any others are taken as they are. The error is right if the series
+    is some hundreds of relaxation times long.
 
-    >>> t, rng = np.arange(20_000), np.random.default_rng(0)
-    >>> clean = np.cos(0.7 * t)
-    >>> round(measured_width(clean + rng.normal(0, 0.01, len(t)), clean).value, 3)
-    0.01
+    Args:
+        series: One noisy run, or rows of runs, without the transient.
+        noise_free: The same quantity (field, output or series) in one or more settled runs without
+            noise.
+        delay: The steps between a point's two coordinates.
+
+    Examples:
+        >>> t, rng = np.arange(20_000), np.random.default_rng(0)
+        >>> clean = np.cos(0.7 * t)
+        >>> round(measured_width(clean + rng.normal(0, 0.01, len(t)), clean).value, 3)
+        0.01
     """
     delay = whole_number(delay, "delay")
     points = _plane(series, "the series", delay, 8 * BATCHES)

@@ -30,15 +30,20 @@ def window_phasors(
 ) -> ComplexArray:
     """Return z = (2/N) sum x[s] exp(-i frequency s) over each consecutive window of N values.
 
-    ``abs(z)`` is the oscillation's amplitude, and ``angle(z)`` its phase less ``frequency * t``.
-    At frequency 0 or pi the factor is 1/N. By default the frequency is the spectrum's highest
-    peak. The result has one row for each run.
+    ``abs(z)`` is the oscillation's amplitude, and ``angle(z)`` its phase less ``frequency * t``. At
+    frequency 0 or pi the factor is 1/N. The result has one row for each run.
 
-    A plain window lets other lines beat with z, unless it holds whole periods of them all. With
-    ``tapered``, z is fitted under a Hann taper over each window and the next, which keeps them out.
+    Args:
+        series: One run, or rows of runs.
+        window: N. A plain window lets other lines beat with z, unless it holds whole periods of
+            them all.
+        frequency: In radians per step; by default the spectrum's highest peak.
+        tapered: Fit z under a Hann taper over each window and the next, which keeps other lines
+            out.
 
-    >>> abs(window_phasors(0.5 * np.cos(np.pi / 5 * np.arange(30)), 10, np.pi / 5)).round(9)
-    array([[0.5, 0.5, 0.5]])
+    Examples:
+        >>> abs(window_phasors(0.5 * np.cos(np.pi / 5 * np.arange(30)), 10, np.pi / 5)).round(9)
+        array([[0.5, 0.5, 0.5]])
     """
     runs, window = float_rows(series, "the series"), whole_number(window, "window")
     count, tapered = runs.shape[1] // window, flag(tapered, "tapered")

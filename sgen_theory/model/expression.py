@@ -115,19 +115,34 @@ def as_expression(value: Any) -> Expression:
 def filters(weights: Any) -> Expression:
     """Return weighted sums of the window, from which a graph for ``network`` is built.
 
-    A row of ``weights``, a sequence with lag 1 first or ``fourier(...)``, is one unit.
+    The result takes ``+``, ``-`` and ``*`` unit by unit, ``weights @ x``, ``x[i]``,
+    ``x.through(activation)`` and ``x.join(others)``.
 
-    >>> import sgen_theory as sg
-    >>> x1, x2 = filters([[1, 0], [0, 1]])
-    >>> float(sg.network(parameter("r", 2) * x1 * (1 - x2)).evaluate([0.5, 0.25]))
-    0.75
+    Args:
+        weights: One row for each sum: a sequence with lag 1 first, or ``fourier(...)``.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> x1, x2 = filters([[1, 0], [0, 1]])
+        >>> float(sg.network(parameter("r", 2) * x1 * (1 - x2)).evaluate([0.5, 0.25]))
+        0.75
     """
     table = matrix(weights, "weights")
     return Expression(len(table.rows), Filters(table))
 
 
 def parameter(name: str, value: Number | None = None) -> Expression:
-    """Return a named number for a graph. Without a value it is a symbol."""
+    """Return a named number for a graph on ``filters``, which becomes a parameter of the model.
+
+    Args:
+        name: An identifier other than ``gain``.
+        value: Its value; without one it is a symbol.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> sg.network(parameter("r", 0.5) * filters([[1]])).parameters
+        {'gain': 1, 'r': 1/2}
+    """
     if not isinstance(name, str) or not name.isidentifier() or name == "gain":
         raise SgenError(f"a parameter needs a name such as r, other than gain, not {brief(name)}")
     number = sympy.Symbol(name) if value is None else exact(value, name, symbols=True)

@@ -27,11 +27,21 @@ def perceptron(
 ) -> Model:
     """Return ``g = F(gain * W.x + bias)``, Priel & Kanter's eq. 3.
 
-    ``weights`` is ``fourier(...)`` or a sequence, lag 1 first. Every constructor also takes the
-    other fields of ``Model``: ``shortcut``, ``noise``, ``history``, ``transform``, ``name``.
+    Here and in the other constructors, a sympy symbol among the numbers becomes a parameter.
 
-    >>> perceptron([0.5, -1], gain="3/2")
-    Model(2 lags -> 1 tanh, gain 3/2)
+    Args:
+        weights: W, as a sequence with lag 1 first, or ``fourier(...)``.
+        gain: The factor on the weighted sum. It may be negative.
+        activation: F, as a formula in ``u`` such as ``"erf(u)"``, a sympy expression in one symbol,
+            or a name: tanh, logistic, sin, cos, sign, hardtanh, relu, softplus, elu, silu, gelu,
+            square or identity.
+        bias: A constant added to the unit's input.
+        **fields: Other fields of ``Model``, such as ``shortcut``, ``noise``, ``history``,
+            ``transform`` and ``name``.
+
+    Examples:
+        >>> perceptron([0.5, -1], gain="3/2")
+        Model(2 lags -> 1 tanh, gain 3/2)
     """
     row = weights if isinstance(weights, Fourier) else vector(weights, "weights", symbols=True)
     return network([layer([row], [bias], activation)], gain=gain, **fields)
@@ -52,11 +62,22 @@ def two_layer(
     """Return ``g = sum_m output[m] F(gain * weights[m].x + bias[m]) + output_bias``.
 
     This is Priel & Kanter's eq. 24, and Leisch, Trapletti & Hornik's eq. 7 (eq. 8 with a
-    ``shortcut``). ``output_gain`` multiplies the sum and ``output_activation`` wraps the result,
-    which gives the former's eq. 4.
+    ``shortcut``). An output gain and activation give the former's eq. 4.
 
-    >>> two_layer([[1, 0], [0, 1]], [0.5, -0.5])
-    Model(2 lags -> 2 tanh -> 1 identity)
+    Args:
+        weights: One row for each hidden unit: a sequence with lag 1 first, or ``fourier(...)``.
+        output: One output weight for each hidden unit.
+        gain: The factor on the hidden units' weighted sums.
+        activation: F, a name or a formula in ``u``, as in ``perceptron``.
+        bias: One bias for each hidden unit; zeros by default.
+        output_bias: A constant added to the sum.
+        output_gain: A factor on the output weights.
+        output_activation: A function that wraps the result.
+        **fields: Other fields of ``Model``, such as ``shortcut``, ``noise`` and ``history``.
+
+    Examples:
+        >>> two_layer([[1, 0], [0, 1]], [0.5, -0.5])
+        Model(2 lags -> 2 tanh -> 1 identity)
     """
     hidden = layer(weights, bias, activation)
     top = _output_layer(output, hidden.units, output_bias, output_activation, output_gain)
@@ -73,10 +94,19 @@ def radial(
 ) -> Model:
     """Return ``g = output_bias + sum_i output[i] phi(|x - centers[i]| / widths[i])``.
 
-    This is Leisch, Trapletti & Hornik's eq. 9; by default phi(r) = exp(-r^2).
+    This is Leisch, Trapletti & Hornik's eq. 9.
 
-    >>> round(float(radial([[0, 1]], [2]).evaluate([1, 1])), 6)
-    0.735759
+    Args:
+        centers: One row of numbers for each unit, lag 1 first.
+        output: One output weight for each unit.
+        widths: One positive number for each unit; ones by default.
+        activation: phi: ``"gaussian"``, exp(-r^2), or ``"inverse_quadratic"``, 1/(1 + r^2).
+        output_bias: A constant added to the sum.
+        **fields: Other fields of ``Model``, such as ``shortcut``, ``noise`` and ``history``.
+
+    Examples:
+        >>> round(float(radial([[0, 1]], [2]).evaluate([1, 1])), 6)
+        0.735759
     """
     hidden = radial_layer(centers, widths, activation)
     return network([hidden, _output_layer(output, hidden.units, output_bias)], **fields)
@@ -85,8 +115,14 @@ def radial(
 def linear(coefficients: Any, constant: Number = 0, **fields: Any) -> Model:
     """Return the linear autoregression ``g = constant + coefficients . x``.
 
-    >>> float(linear([0.5], constant=1).evaluate([4]))
-    3.0
+    Args:
+        coefficients: One for each lag, lag 1 first. They become the model's ``shortcut``.
+        constant: The intercept.
+        **fields: Other fields of ``Model``, such as ``noise`` and ``history``.
+
+    Examples:
+        >>> float(linear([0.5], constant=1).evaluate([4]))
+        3.0
     """
     if "shortcut" in fields:
         raise SgenError("the coefficients are a linear model's shortcut; give them once")
@@ -102,10 +138,16 @@ def network(
 ) -> Model:
     """Return a model of a stack of ``layer`` and ``radial_layer``, or of a graph on ``filters``.
 
-    ``lags`` may list the lag of each input, such as ``[12, 24]``; the other lags get weight zero.
+    Args:
+        layers: Up to 100 layers, the last of one unit; or an expression of one unit.
+        lags: The lag of each input of a stack, such as ``[12, 24]``; the other lags get weight
+            zero. By default the inputs are lags 1..N.
+        **fields: Other fields of ``Model``, such as ``gain``, ``shortcut``, ``noise`` and
+            ``history``.
 
-    >>> network([layer([[0.5, 0.2]], activation="tanh")], lags=[12, 24]).lags
-    24
+    Examples:
+        >>> network([layer([[0.5, 0.2]], activation="tanh")], lags=[12, 24]).lags
+        24
     """
     if unknown := fields.keys() - Model.__dataclass_fields__:
         raise SgenError(f"a model has no field {min(unknown)!r}; correct its spelling")
@@ -146,13 +188,22 @@ def _network(layers: Any, lags: Any, fields: dict[str, Any]) -> Model:
 def delay_map(formula: Any, noise: Any = None, history: Any = None, **parameters: Number) -> Model:
     """Return the model ``x[t] = formula + noise``.
 
-    ``formula`` is text or a sympy expression, in which ``x1`` is lag 1, ``x2`` lag 2, and so on.
-    Every other name that is not a function or ``pi`` is a parameter. A keyword gives it a value;
-    without one it stays a symbol. Text is parsed, and never evaluated.
+    Text is parsed, and never evaluated. It may have 50,000 characters, 50 levels of nesting and
+    exponents up to 1,000. A sympy expression is taken as sympy has simplified it, so a parameter's
+    value must meet its symbol's assumptions.
 
-    >>> model = delay_map("r*x1*(1 - x2)", r=2.5)
-    >>> model, float(model.evaluate([0.5, 0.25]))
-    (Model(x[t] = r*x1*(1 - x2), r 5/2), 0.9375)
+    Args:
+        formula: Text or a sympy expression, in which ``x1`` is lag 1, ``x2`` lag 2, and so on.
+            Every other name that is not a function or ``pi`` is a parameter.
+        noise: The model's own noise, such as ``Gaussian(0.1)``.
+        history: Values to start from, oldest first. Without any, a path starts from random values
+            between 0 and 0.1.
+        **parameters: The parameters' values. One without a value stays a symbol.
+
+    Examples:
+        >>> model = delay_map("r*x1*(1 - x2)", r=2.5)
+        >>> model, float(model.evaluate([0.5, 0.25]))
+        (Model(x[t] = r*x1*(1 - x2), r 5/2), 0.9375)
     """
     fields = Family(read_formula(formula)).model_fields()
     return Model(**fields, noise=noise, history=history).with_parameters(**parameters)

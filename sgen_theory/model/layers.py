@@ -110,13 +110,31 @@ class RadialLayer(Record):
 
 
 def layer(weights: Any, bias: Any = None, activation: Any = "identity") -> Layer:
-    """Return a layer. A row of ``weights``, a sequence or ``fourier(...)``, is one unit."""
+    """Return a layer of units ``F(weights[i] . inputs + bias[i])`` for ``network``.
+
+    Args:
+        weights: One row for each unit: a sequence, or ``fourier(...)``. A first layer's inputs are
+            the lags, lag 1 first.
+        bias: One number for each unit; zeros by default.
+        activation: A name or a formula in ``u``, as in ``perceptron``.
+
+    Examples:
+        >>> layer([[1, 0], [0.5, -1]], activation="tanh").units
+        2
+    """
     return Layer(weights, bias, activation)  # type: ignore[arg-type]
 
 
 def radial_layer(centers: Any, widths: Any = None, activation: str = "gaussian") -> RadialLayer:
-    """Return a layer of radial units of r = |x - centers[i]| / widths[i].
+    """Return a layer of radial units of r = |x - centers[i]| / widths[i] for ``network``.
 
-    The profile is ``"gaussian"``, exp(-r^2), or ``"inverse_quadratic"``, 1/(1 + r^2).
+    Args:
+        centers: One row of numbers for each unit.
+        widths: One positive number for each unit; ones by default.
+        activation: ``"gaussian"``, exp(-r^2), or ``"inverse_quadratic"``, 1/(1 + r^2).
+
+    Examples:
+        >>> radial_layer([[0, 0], [1, 1], [2, 0]], widths=[1, 1, 2]).units
+        3
     """
     return RadialLayer(centers, widths, activation)  # type: ignore[arg-type]

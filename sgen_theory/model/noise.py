@@ -124,7 +124,15 @@ class Noise(Record):
 
 
 class Gaussian(Noise):
-    """Normal noise with standard deviation ``sigma``."""
+    """Normal noise with mean 0.
+
+    Args:
+        sigma: The standard deviation, from 0 up.
+
+    Examples:
+        >>> Gaussian(0.1).variance
+        1/100
+    """
 
     sigma: Any
     is_normal, normals_needed, shape = True, 1, (0.0, 0.0)
@@ -156,7 +164,15 @@ class Gaussian(Noise):
 
 
 class Uniform(Noise):
-    """Noise that is uniform between ``-half_width`` and ``half_width``."""
+    """Uniform noise with mean 0.
+
+    Args:
+        half_width: The largest size of a draw, from 0 up.
+
+    Examples:
+        >>> Uniform(3).support, Uniform(3).variance
+        ((-3.0, 3.0), 3)
+    """
 
     half_width: Any
     is_uniform, normals_needed, shape = True, 1, (0.0, -6 / 5)
@@ -194,7 +210,17 @@ class Uniform(Noise):
 
 
 class StudentT(Noise):
-    """``scale`` times Student's t with ``df`` degrees of freedom. The mean needs df > 1."""
+    """Heavy-tailed noise: a multiple of Student's t.
+
+    Args:
+        df: The degrees of freedom, above 0. The mean needs more than 1, and the variance more than
+            2.
+        scale: The factor, above 0.
+
+    Examples:
+        >>> StudentT(4, scale=3).variance, StudentT(2).variance
+        (18, oo)
+    """
 
     df: Any
     scale: Any = 1
@@ -255,9 +281,16 @@ class StudentT(Noise):
 
 
 class Resampled(Noise):
-    """Draws from ``residuals``, as they are, each blurred by a normal of sd ``bandwidth``.
+    """Noise that is drawn from given numbers, with replacement.
 
-    Without a bandwidth the noise is bounded and has no density.
+    Args:
+        residuals: The numbers, which are used as they are, without centring.
+        bandwidth: The standard deviation of a normal that blurs each draw. At 0 the noise is
+            bounded and has no density.
+
+    Examples:
+        >>> Resampled([-1, 0, 4]).support, Resampled([-1, 0, 4]).mean
+        ((-1.0, 4.0), 1.0)
     """
 
     residuals: Any

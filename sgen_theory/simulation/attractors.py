@@ -24,7 +24,13 @@ _PROBES = 64
 
 
 class Attractor(Record):
-    """One attractor, the share of the starts that reach it, and the indices of those starts."""
+    """One attractor, and the starts that reach it.
+
+    Attributes:
+        long_run: Its kind, size and exponents.
+        share: The share of the starts.
+        starts: Their indices.
+    """
 
     long_run: LongRun
     share: float
@@ -131,15 +137,23 @@ def attractors(
 ) -> tuple[Attractor, ...]:
     """Return the attractors reached from the rows of ``histories``, the commonest first.
 
-    A path is classified only if it does not arrive on an attractor that is already known, from an
-    earlier row or from ``known``. Diverging and undecided paths each make one entry. Each path
-    counts where it ends, even if rounding decides that, where ``long_run`` says "undecided".
-    A landing on an unstable orbit is treated as it is there, and so is ``max_steps``.
+    A path is classified only if it does not arrive on an attractor that is already known. Diverging
+    and undecided paths each make one entry. Each path counts where it ends, even if rounding
+    decides that, where ``long_run`` says "undecided". A landing on an unstable orbit is treated as
+    it is there.
 
-    >>> from sgen_theory import perceptron
-    >>> found = attractors(perceptron([2]), [[0.1], [3], [-1], [2]])
-    >>> [(round(a.long_run.value, 4), a.share) for a in found]
-    [(0.9575, 0.75), (-0.9575, 0.25)]
+    Args:
+        model: Any model with numbers for its parameters.
+        histories: One start in each row, oldest value first.
+        seed: For the random draws of the tests.
+        known: Results of ``long_run`` to recognise, which saves classifying them again.
+        max_steps: The most steps for one path, as in ``long_run``.
+
+    Examples:
+        >>> from sgen_theory import perceptron
+        >>> found = attractors(perceptron([2]), [[0.1], [3], [-1], [2]])
+        >>> [(round(a.long_run.value, 4), a.share) for a in found]
+        [(0.9575, 0.75), (-0.9575, 0.25)]
     """
     histories = listed(histories, "histories, with one history in each row,")
     known = tuple(instance(run, "known", LongRun, "long runs") for run in listed(known, "known"))

@@ -11,7 +11,14 @@ from .lyapunov import lyapunov
 
 
 class ExponentScan(Plottable):
-    """The largest exponent and its error at each gain, over ``steps`` steps."""
+    """The largest Lyapunov exponent against the gain.
+
+    Attributes:
+        gains: The gains tried.
+        exponents: The exponent at each, per step.
+        errors: Their errors.
+        steps: The steps averaged over.
+    """
 
     gains: FloatArray
     exponents: FloatArray
@@ -42,9 +49,17 @@ def exponent_scan(
     Chaos is fragile if regular windows interrupt it on every scale of the gain, and robust if it
     holds over a whole interval (Priel & Kanter, sections 1 and 3.2).
 
-    >>> from sgen_theory import perceptron
-    >>> exponent_scan(perceptron([-1, 1], activation="sin"), [1.7, 1.85]).chaotic
-    array([False,  True])
+    Args:
+        model: A model with a gain.
+        gains: The gains to try.
+        steps: The steps to average over at each gain.
+        history: The start, oldest first; by default the model's own, or a small random one.
+        seed: For a random start and the tangent vector; the same at every gain.
+
+    Examples:
+        >>> from sgen_theory import perceptron
+        >>> exponent_scan(perceptron([-1, 1], activation="sin"), [1.7, 1.85]).chaotic
+        array([False,  True])
     """
     gains, root = float_series(gains, "gains"), seed_sequence(seed)
     whole_number(len(gains), "the number of gains")

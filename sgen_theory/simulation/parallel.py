@@ -70,11 +70,17 @@ def simulate_parallel(
 ) -> FloatArray:
     """Return ``(steps, N + 1)`` values of ``S_i <- g(S_(i-1), ..., S_(i-N)) + noise_i``.
 
-    ``state`` holds the N + 1 units to start from; by default they are small and random.
+    Args:
+        model: The network of each unit of the ring.
+        steps: The number of parallel updates.
+        state: The N + 1 units to start from; by default small and random.
+        noise: Added to every unit at every step; by default none.
+        seed: For a random start and the noise.
 
-    >>> from sgen_theory import linear
-    >>> simulate_parallel(linear([0.5, 0.25]), 1, state=[4, 8, 16]).round(9)
-    array([[10.,  6.,  5.]])
+    Examples:
+        >>> from sgen_theory import linear
+        >>> simulate_parallel(linear([0.5, 0.25]), 1, state=[4, 8, 16]).round(9)
+        array([[10.,  6.,  5.]])
     """
     ring, rng = Ring(model), generator(seed)
     frames = allocate((whole_number(steps, "steps", 0) + 1, ring.size), "ask for fewer steps")
@@ -101,9 +107,22 @@ def parallel_phase_diffusion(
 ) -> MeasuredDiffusion:
     """Measure D, in rad^2 per parallel step, for the ring's strongest wave.
 
-    Without a ``state`` the ring starts on the wave that its weights amplify most. It settles for
-    ``burn_in`` noise-free steps, and then each of ``paths`` copies takes ``steps`` noisy ones.
-    ``lags``, in steps, is as in ``diffusion_of_phases``.
+    Args:
+        model: The network of each unit of the ring, as in ``simulate_parallel``.
+        noise: Added to every unit at every step.
+        steps: The noisy steps of each path.
+        paths: The number of paths.
+        state: The N + 1 units to start from; by default the wave that the weights amplify most.
+        seed: For the start and the noise.
+        burn_in: The noise-free steps before the paths part.
+        lags: A pair in steps, as in ``diffusion_of_phases``.
+
+    Examples:
+        >>> from sgen_theory import Gaussian, fourier, perceptron
+        >>> ring = perceptron(fourier(20, 3), gain=0.15)
+        >>> found = parallel_phase_diffusion(ring, Gaussian(0.01), steps=200, paths=8, seed=0)
+        >>> 1e-6 < found.coefficient < 1e-4
+        True
     """
     ring, rng, noise = Ring(model), generator(seed), checked_noise(noise)
     shape = whole_number(paths, "paths"), whole_number(steps, "steps"), 2

@@ -26,9 +26,14 @@ _TIE = 1e-12
 
 
 class BitCycle(Record):
-    """A cycle, up to a shift in time. Its strongest Fourier component makes ``turns`` in a period.
+    """A cycle of a bit generator, up to a shift in time.
 
-    ``share`` is the share of all 2^N starts that end on it, where that is known.
+    Attributes:
+        period: Its length in steps.
+        turns: The turns of its strongest Fourier component in a period.
+        margin: The least distance of the weighted sum from 0.
+        share: The share of all 2^N starts that end on it, where that is known.
+        bits: One period, as -1 and 1.
     """
 
     period: int
@@ -47,8 +52,9 @@ class BitCycle(Record):
 def saturated_amplitude() -> sympy.Eq:
     """Return the amplitude equation at large gain, where the output is a square wave.
 
-    >>> saturated_amplitude()
-    Eq(A, 4*g/pi)
+    Examples:
+        >>> saturated_amplitude()
+        Eq(A, 4*g/pi)
     """
     angle, large = sympy.Dummy(real=True), sympy.Dummy(positive=True)
     level = sympy.limit(sympy.tanh(large), large, sympy.oo)
@@ -59,13 +65,18 @@ def saturated_amplitude() -> sympy.Eq:
 def square_waves(weights: Any, longest: int | None = None) -> tuple[BitCycle, ...]:
     """Return the cycles ``sign(cos(2 pi turns t/period + theta))``, the widest margin first.
 
-    Periods up to ``longest`` (by default 2N) are tried. A wave of odd period stands for its mirror
-    image too. Cycles of other shapes may exist; ``all_cycles`` finds those for small N.
+    A wave of odd period stands for its mirror image too. Cycles of other shapes may exist;
+    ``all_cycles`` finds those for small N.
 
-    >>> from sgen_theory import fourier
-    >>> best = square_waves(fourier(20, 3))[0]
-    >>> best.period, best.turns
-    (20, 3)
+    Args:
+        weights: W in ``x[t] = sign(W.x)``: a sequence with lag 1 first, or ``fourier(...)``.
+        longest: The longest period to try, up to 1,024; by default 2N.
+
+    Examples:
+        >>> from sgen_theory import fourier
+        >>> best = square_waves(fourier(20, 3))[0]
+        >>> best.period, best.turns
+        (20, 3)
     """
     values = _values(weights)
     longest = 2 * len(values) if longest is None else longest
@@ -82,12 +93,16 @@ def square_waves(weights: Any, longest: int | None = None) -> tuple[BitCycle, ..
 
 
 def all_cycles(weights: Any) -> tuple[BitCycle, ...]:
-    """Return every cycle with its share of the 2^N starts, the commonest first, for N up to 22.
+    """Return every cycle of ``x[t] = sign(W.x)`` with its share of the 2^N starts, commonest first.
 
     The shares add up to less than 1 if some starts run into a tie.
 
-    >>> [(cycle.period, cycle.share) for cycle in all_cycles([1, -2])]
-    [(4, 1.0)]
+    Args:
+        weights: W, of up to 22 lags: a sequence with lag 1 first, or ``fourier(...)``.
+
+    Examples:
+        >>> [(cycle.period, cycle.share) for cycle in all_cycles([1, -2])]
+        [(4, 1.0)]
     """
     values = _values(weights)
     if len(values) > MOST_LAGS_FOR_ALL:

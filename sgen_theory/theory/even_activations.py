@@ -19,8 +19,12 @@ def onset_condition(activation: str = "cos") -> tuple[sympy.Eq, sympy.Eq]:
     ``G_0`` is the sum of the weights and ``G_omega`` a real value of G. If ``G_0`` is 0, the input
     stays at 0 and there is no onset: that is the case in which the paper's remark holds.
 
-    >>> onset_condition("cos")
-    (Eq(-u*tan(u), G_0/G_omega), Eq(beta, u/(G_0*cos(u))))
+    Args:
+        activation: A name, or a formula in ``u``.
+
+    Examples:
+        >>> onset_condition("cos")
+        (Eq(-u*tan(u), G_0/G_omega), Eq(beta, u/(G_0*cos(u))))
     """
     output = look_up(activation).formula
     (gain,) = sympy.solve(u - beta * total * output, beta)

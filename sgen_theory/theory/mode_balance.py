@@ -37,9 +37,14 @@ _MOST_ALIASING = 0.02
 class ModeBalance(Record):
     """A stable solution of the coupled amplitude equations.
 
-    ``series_amplitudes[k]`` and ``mean`` describe the series. ``amplitudes[m, k]`` is the paper's A
-    of unit m at ``wave_numbers[k]``, and ``offsets[m]`` its B. ``error`` is how far the equations
-    miss on the N steps of a real period, through aliasing and quadrature, in units of the series.
+    Attributes:
+        wave_numbers: The distinct K, ascending.
+        series_amplitudes: The amplitude of the series at each.
+        mean: The mean of the series.
+        amplitudes: The paper's A, by unit and by wave number.
+        offsets: The paper's B of each unit.
+        error: How far the equations miss on the N steps of a real period, through aliasing and
+            quadrature, in units of the series.
     """
 
     wave_numbers: tuple[int, ...]
@@ -51,17 +56,21 @@ class ModeBalance(Record):
 
 
 def mode_balance(model: Model, start: Any = None) -> ModeBalance:
-    """Return the amplitudes that grow from small equal ones, or from ``start``, in float64.
+    """Return the amplitudes at which the modes of a layered network settle, in float64.
 
-    ``start`` lists the mean and then the amplitude at each wave number, ascending; where several
-    states are stable, it selects one. The first layer needs Fourier weights with whole wave numbers
-    and no phases, and at most five distinct wave numbers without a strong resonance.
+    Args:
+        model: Layers of smooth odd activations, without biases or a shortcut. The first needs
+            Fourier weights without phases, and at most five distinct whole wave numbers without a
+            strong resonance.
+        start: The mean and then the amplitude at each wave number, ascending; by default small and
+            equal. Where several states are stable, it selects one.
 
-    >>> from sgen_theory import fourier, two_layer
-    >>> model = two_layer([fourier(120, 7), fourier(120, 26)], [1, 1], gain="1/50")
-    >>> mode_balance(model).amplitudes.round(6)
-    array([[0.923805, 0.      ],
-           [0.      , 0.923805]])
+    Examples:
+        >>> from sgen_theory import fourier, two_layer
+        >>> model = two_layer([fourier(120, 7), fourier(120, 26)], [1, 1], gain="1/50")
+        >>> mode_balance(model).amplitudes.round(6)
+        array([[0.923805, 0.      ],
+               [0.      , 0.923805]])
     """
     output_weights(model)  # refuses the networks that this theory does not describe
     wave_numbers, response = _responses(model)

@@ -34,8 +34,9 @@ _MOST_OVERTONE = 0.1
 def unit_onset() -> sympy.Eq:
     """Return the onset of a unit with weights ``a cos(2 pi K j/N)`` and output weight R (eq. 28).
 
-    >>> unit_onset()
-    Eq(beta_c, 2/(N*R*a))
+    Examples:
+        >>> unit_onset()
+        Eq(beta_c, 2/(N*R*a))
     """
     return sympy.Eq(sympy.Symbol("beta_c"), onset(perceptron(fourier(N, K, a * R))).gain)
 
@@ -43,8 +44,13 @@ def unit_onset() -> sympy.Eq:
 def unit_amplitude(order: int, activation: str = "tanh") -> sympy.Eq:
     """Return a unit's amplitude equation up to A^order: eq. 27, with the factor 1/2 restored.
 
-    >>> unit_amplitude(3)
-    Eq(A, N*R*a*beta*(-A**3/4 + A)/2)
+    Args:
+        order: From 1 to 2,001.
+        activation: A name, or a smooth formula in ``u``.
+
+    Examples:
+        >>> unit_amplitude(3)
+        Eq(A, N*R*a*beta*(-A**3/4 + A)/2)
     """
     equation = amplitude_equation(activation)
     series, ratio = equation.series(order), beta * equation.slope / unit_onset().rhs
@@ -54,9 +60,13 @@ def unit_amplitude(order: int, activation: str = "tanh") -> sympy.Eq:
 class Unit(Record):
     """One hidden unit, as if the others were silent.
 
-    ``onset`` and ``frequency`` are exact for that unit alone, and ``None`` if it has no onset.
-    ``amplitude`` is the one-harmonic A at the model's gain, for an oscillating tanh or sin unit
-    below linear layers whose weights damp its overtones; otherwise it is ``None``.
+    Attributes:
+        output_weight: The derivative of the output by this unit's output, at zero.
+        kind: The kind of its onset.
+        onset: The gain at its onset, exact for this unit alone; ``None`` if it has none.
+        frequency: The frequency there, in radians per step.
+        amplitude: The one-harmonic A at the model's gain, for an oscillating tanh or sin unit below
+            linear layers whose weights damp its overtones; otherwise ``None``.
     """
 
     output_weight: sympy.Expr
@@ -70,9 +80,13 @@ class Unit(Record):
 class HiddenUnits(Record):
     """The first layer's units, and how far each feels the others.
 
-    ``coupling[m, n]`` is unit m's response to unit n's frequency over that to its own. The paper's
-    picture of independent units needs it small, and no entry in ``resonances``: a triple (m, n, k)
-    says that the odd harmonic k of unit n, aliased, falls within 2 pi/N of unit m's frequency.
+    The paper's picture of independent units needs a small coupling, and no resonance.
+
+    Attributes:
+        units: Each unit by itself.
+        coupling: At ``[m, n]``, unit m's response to unit n's frequency over that to its own.
+        resonances: Triples (m, n, k): the odd harmonic k of unit n, aliased, falls within 2 pi/N of
+            unit m's frequency.
     """
 
     units: tuple[Unit, ...]
@@ -113,9 +127,14 @@ def hidden_units(model: Model, digits: int = 15) -> HiddenUnits:
     The units are independent for distinct whole wave numbers without phases, offsets or
     resonances, below a linear output. ``mode_balance`` and ``orbit`` solve them together.
 
-    >>> model = two_layer([fourier(120, 7), fourier(120, 26, a=2)], [0.8, 0.3], gain="1/30")
-    >>> [mpmath.nstr(1 / unit.onset, 6) for unit in hidden_units(model).units]
-    ['48.0', '36.0']
+    Args:
+        model: Layers of smooth odd activations, without biases or a shortcut.
+        digits: The correct digits.
+
+    Examples:
+        >>> model = two_layer([fourier(120, 7), fourier(120, 26, a=2)], [0.8, 0.3], gain="1/30")
+        >>> [mpmath.nstr(1 / unit.onset, 6) for unit in hidden_units(model).units]
+        ['48.0', '36.0']
     """
     factors, digits = output_weights(model), checked_digits(digits)
     first = model.stack[0]

@@ -15,13 +15,18 @@ CREDITS = {
 
 
 def dataset(name: str) -> pd.Series:
-    """Return ``"lynx"``, ``"sunspots"`` or ``"airpassengers"`` as a pandas series indexed by time.
+    """Return a classic series as a pandas series indexed by time.
 
     Its ``attrs["credit"]`` says what was counted and where it was published.
 
-    >>> lynx = dataset("lynx")
-    >>> len(lynx), float(lynx[1821])
-    (114, 269.0)
+    Args:
+        name: ``"lynx"`` (yearly, 1821-1934), ``"sunspots"`` (yearly, 1700-1988) or
+            ``"airpassengers"`` (monthly, 1949-1960).
+
+    Examples:
+        >>> lynx = dataset("lynx")
+        >>> len(lynx), float(lynx[1821])
+        (114, 269.0)
     """
     one_of(name, "dataset", list(CREDITS))
     with (files(__package__) / "data" / f"{name}.csv").open() as file:

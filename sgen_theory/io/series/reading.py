@@ -27,8 +27,15 @@ _AS_IS = "or set the option time to 'none' to take the rows as they come"
 def read_series(path: FilePath, column: str | int | None = None, **options: Any) -> FloatArray:
     """Return a file's series as floats in time order, with NaN at empty cells and skipped dates.
 
-    ``column`` is a name or a position from 0; it is needed only if several columns could be the
-    series. The options are those of ``read_observations``, which keeps the dates too.
+    Args:
+        path: A file as in ``read_observations``, which keeps the dates too.
+        column: A name, or a position from 0, if several columns could be the series.
+        **options: Those of ``read_observations``.
+
+    Examples:
+        >>> from importlib.resources import files
+        >>> read_series(files("sgen_theory.io.series") / "data" / "lynx.csv")[:3]
+        array([269., 321., 585.])
     """
     for name in options:
         one_of(name, "option", list(read_observations.__kwdefaults__ or {}))
@@ -54,9 +61,33 @@ def read_observations(
 ) -> Observations:
     """Return a file's series with its name, its dates and its season, ready for ``fit``.
 
-    The path ``"-"`` is standard input. ``select`` picks one of several series by its label, and
-    ``missing`` gives codes for a gap, such as -999. The other options are needed only where the
-    file is ambiguous, and the refusal then names them (see docs/reference/series-files.md).
+    An option is needed only where the file is ambiguous, and the refusal then names it.
+
+    Args:
+        path: A CSV, TSV, plain text, xlsx or Parquet file of up to 64 MiB, which may be packed by
+            gzip, bzip2 or xz; ``"-"`` is standard input.
+        column: A name, or a position from 0, if several columns hold values.
+        time: The column of times, or ``"none"`` for the rows' own order.
+        select: Which of several series, one in each row or under ids in a long table: a label,
+            ``"column=label"`` or a list of them. ``"all"`` takes all rows as one series.
+        missing: A code for a gap, such as -999, or a list of them.
+        separator: ``","``, ``";"``, ``"|"``, ``"tab"``, ``"space"`` or ``"none"``.
+        decimal: The decimal mark, ``"."`` or ``","``.
+        dayfirst: Whether a date such as 03/04/2024 has the day first.
+        date_format: A format of pandas' ``to_datetime``, such as ``"%y-%m-%d"``; or ``"unix"`` for
+            seconds since 1970.
+        timezone: The zone of local times, such as ``"Europe/Berlin"``.
+        duplicates: For one time with different values: ``"refuse"``, ``"first"``, ``"last"``,
+            ``"mean"`` or ``"sum"``.
+        empty_lines: For empty lines in a lone column: ``"gap"`` or ``"skip"``.
+        sheet: The name of a workbook's sheet.
+        encoding: The text's encoding, such as ``"cp1252"``; by default it is detected.
+
+    Examples:
+        >>> from importlib.resources import files
+        >>> air = read_observations(files("sgen_theory.io.series") / "data" / "airpassengers.csv")
+        >>> len(air.values), air.period, air.timeline.last
+        (144, 12, '1960-12-01')
     """
     texts = [separator, decimal, date_format, timezone, empty_lines, sheet, encoding]
     select, missing = _texts(select, "select"), _texts(missing, "missing")

@@ -16,8 +16,12 @@ from .times import Timeline, time_labels, times_at
 class Observations(Record):
     """Evenly spaced values, oldest first, with NaN at gaps. ``fit`` and ``forecast`` take one.
 
-    ``period`` is the season's length according to the dates. ``remarks`` says what a reader did
-    besides reading, such as reversing the rows.
+    Attributes:
+        values: The numbers.
+        name: The column's name, if it has one.
+        timeline: The last time and the spacing, if the times are known.
+        period: The season's length according to the dates.
+        remarks: What a reader did besides reading, such as reversing the rows.
     """
 
     values: FloatArray = field(repr=False)
@@ -27,7 +31,15 @@ class Observations(Record):
     remarks: tuple[str, ...] = ()
 
     def place(self, index: int) -> str:
-        """Return an index, with its time if that is known."""
+        """Return an index, with its time if that is known.
+
+        Args:
+            index: A position among the values, from 0.
+
+        Examples:
+            >>> Observations(np.ones(3), timeline=Timeline(2000, 1)).place(0)
+            'index 0 (1998)'
+        """
         index = whole_number(index, "index", 0, len(self.values) - 1)
         if self.timeline is None:
             return f"index {index}"
@@ -35,7 +47,15 @@ class Observations(Record):
         return f"index {index} ({label})"
 
     def until(self, count: int) -> "Observations":
-        """Return the first ``count`` values."""
+        """Return the first values, with their times.
+
+        Args:
+            count: How many to keep.
+
+        Examples:
+            >>> Observations(np.arange(4.0)).until(2).values
+            array([0., 1.])
+        """
         count = whole_number(count, "count", 0, len(self.values))
         timeline = self.timeline and moved(self.timeline, count - len(self.values))
         return self.replace(values=self.values[:count], timeline=timeline)

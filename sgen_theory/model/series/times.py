@@ -19,9 +19,11 @@ CALENDAR_KEYS = ("weekmask", "holidays", "start", "end")
 class Timeline(Record):
     """When the history ends, and how far apart its values are.
 
-    Either two numbers, or an ISO date and a pandas frequency such as ``"MS"``. The date may have
-    an offset from UTC, which stays fixed unless ``zone`` names one such as ``"Europe/Berlin"``.
-    ``calendar`` has (key, texts) pairs for a business frequency's own days and hours.
+    Attributes:
+        last: A number or an ISO date. Its offset from UTC stays fixed unless there is a zone.
+        step: A number, or with a date a pandas frequency such as ``"MS"``.
+        zone: A time zone such as ``"Europe/Berlin"``.
+        calendar: (key, texts) pairs for a business frequency's own days and hours.
     """
 
     last: float | str

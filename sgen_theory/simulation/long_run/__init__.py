@@ -21,15 +21,22 @@ def long_run(
     """Return where the noise-free path from ``history`` ends: its kind, size and exponents.
 
     The kind is ``"fixed_point"``, ``"periodic"``, ``"quasi_periodic"``, ``"chaotic"``,
-    ``"diverges"``, or ``"undecided"`` if no test is sure within ``max_steps`` (by default about
-    six million, and more for N above 128). It is also "undecided" if rounding decides it: where
-    round-off grows along the path, twins that are rounded differently must end in the same way.
-    A path that lands exactly on an unstable orbit gets the chaos around it, or is undecided.
-    A verdict is a measurement, not a proof: chaos that lasts long enough is reported as chaos.
+    ``"diverges"``, or ``"undecided"`` if no test is sure within ``max_steps``. It is also
+    "undecided" if rounding decides it: where round-off grows along the path, twins that are rounded
+    differently must end in the same way. A path that lands exactly on an unstable orbit gets the
+    chaos around it, or is undecided. A verdict is a measurement, not a proof: chaos that lasts long
+    enough is reported as chaos.
 
-    >>> from sgen_theory import perceptron
-    >>> long_run(perceptron([0, -2])).period
-    4
+    Args:
+        model: Any model with numbers for its parameters. Its noise is not used.
+        history: The start, oldest first; by default the model's own, or a small random one.
+        seed: For a random start and the draws of the tests.
+        max_steps: The most steps to follow; by default about six million, and more for N above 128.
+
+    Examples:
+        >>> from sgen_theory import perceptron
+        >>> long_run(perceptron([0, -2])).period
+        4
     """
     rng = generator(seed)
     window = starting_window(runnable_model(model), history, rng)

@@ -22,16 +22,32 @@ FATES = {
 class LongRun(Plottable):
     """Where a noise-free path ends. A field that does not apply is ``None``.
 
-    ``value``, ``minimum`` and ``maximum`` are in the data's units. ``dimension`` is 0 for a point
-    or a cycle, the number of ``frequencies`` for a torus, and Kaplan and Yorke's for chaos.
-    ``lyapunov`` is the first of ``exponents``. ``dominant_period`` is that of the strongest
-    spectral line. ``transient`` is about how many steps the path takes to come within 1% of the
-    attractor's range (for a point, of its largest distance). A diverging path has a
-    ``growth_factor`` per step (negative if it alternates, infinite if faster than exponential)
-    or a ``drift`` per step, on the network's scale. ``steps`` were simulated. ``tail`` is the end
-    of the path in the data's units, and ``network_tail`` the same on the network's scale.
-    ``landing`` names an unstable orbit that the float64 path lands on exactly, if it does. A path
-    that leaves a formula's domain is "undecided", and ``undefined`` names the function at fault.
+    Attributes:
+        kind: ``"fixed_point"``, ``"periodic"``, ``"quasi_periodic"``, ``"chaotic"``, ``"diverges"``
+            or ``"undecided"``.
+        reason: The evidence, in words.
+        value: A fixed point, in the data's units.
+        period: A cycle's length in steps.
+        dimension: 0 for a point or a cycle, the number of frequencies for a torus, and Kaplan and
+            Yorke's for chaos.
+        lyapunov: The largest Lyapunov exponent.
+        minimum: The attractor's least value, in the data's units.
+        maximum: Its greatest value.
+        dominant_period: The period of the strongest spectral line.
+        frequencies: A torus's independent frequencies, in radians per step.
+        exponents: The leading Lyapunov exponents, per step.
+        errors: Their errors.
+        transient: About how many steps the path takes to come within 1% of the attractor's range
+            (for a point, of its largest distance).
+        growth_factor: A diverging path's factor per step on the network's scale: negative if it
+            alternates, infinite if faster than exponential.
+        drift: The change per step of a path that diverges steadily, on the network's scale.
+        steps: The steps simulated.
+        tail: The end of the path, in the data's units.
+        network_tail: The same on the network's scale.
+        landing: An unstable orbit that the float64 path lands on exactly, if it does.
+        undefined: The function at fault if the path leaves a formula's domain, which makes it
+            "undecided".
     """
 
     kind: Kind

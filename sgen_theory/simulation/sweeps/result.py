@@ -16,7 +16,13 @@ SHOWN_FAILURES = 3
 
 
 class Failure(Record):
-    """A point that raised: its ``index`` on each axis, the exception's type, and its message."""
+    """A point that raised.
+
+    Attributes:
+        index: Its place on each axis.
+        error: The exception's type.
+        message: The exception's message.
+    """
 
     index: tuple[int, ...]
     error: str
@@ -26,9 +32,16 @@ class Failure(Record):
 class Sweep(Plottable):
     """A function's outputs over a grid.
 
-    ``axes[k]`` holds the values of ``parameters[k]``. ``result[name]`` is an output, with one
-    dimension for each parameter followed by its own, or the values of a parameter. A point that
-    failed or lacks the output is NaN, or ``None`` among text and arrays of unequal shapes.
+    ``result[name]`` is an output, with one dimension for each parameter followed by its own, or the
+    values of a parameter. A point that failed or lacks the output is NaN, or ``None`` among text
+    and arrays of unequal shapes.
+
+    Attributes:
+        parameters: The parameters' names.
+        axes: The values of each.
+        outputs: The outputs' names: ``outer.inner`` for a nested field, ``value`` for a bare one.
+        columns: The array of each output.
+        failures: The points that raised.
     """
 
     parameters: tuple[str, ...]
@@ -66,7 +79,16 @@ class Sweep(Plottable):
         return (self.columns + self.axes)[names.index(one_of(name, "name", names))]
 
     def point(self, index: tuple[int, ...]) -> dict[str, Any]:
-        """Return the parameters at an index, such as a failure's."""
+        """Return the parameters at an index, such as a failure's.
+
+        Args:
+            index: A place on each axis.
+
+        Examples:
+            >>> from sgen_theory import sweep
+            >>> int(sweep(lambda a: -a, a=[5, 7]).point((1,))["a"])
+            7
+        """
         places = listed(index, "index")
         if len(places) != len(self.axes):
             raise SgenError(f"index needs a place for each of {', '.join(self.parameters)}")
@@ -76,7 +98,16 @@ class Sweep(Plottable):
         }
 
     def select(self, **fixed: Any) -> "Sweep":
-        """Return the part of the sweep where some parameters have the given values."""
+        """Return the part of the sweep where some parameters have the given values.
+
+        Args:
+            **fixed: For each parameter to fix, one of its values.
+
+        Examples:
+            >>> from sgen_theory import sweep
+            >>> sweep(lambda a, b: a * b, a=[1, 2], b=[3, 4]).select(a=2).values
+            array([6, 8])
+        """
         chosen = {}
         for name, value in fixed.items():
             k = self.parameters.index(one_of(name, "parameter", self.parameters))

@@ -37,23 +37,31 @@ def sweep(
 ) -> Sweep:
     """Return ``function(**point)`` at every combination of the parameters' values.
 
-    Give the values as keywords, or as a dict. The function returns a number, text, an array, or a
-    dict or record of them; numbers are kept in float64. If it has a parameter ``seed`` that is not
-    swept, each point gets an integer of its own, fixed by ``seed`` and the point's place. A point
-    that raises is listed in ``.failures``, and the rest go on.
+    A point that raises is listed in ``.failures``, and the rest go on. There may be 2,000,000
+    points, over 16 parameters.
 
-    ``workers`` is a number of threads, ``None`` for all cores, or a ``distributed.Client``. With a
-    ``checkpoint`` folder, a later call computes only what is missing or failed; it is refused if
-    the grid or the seed differs, or if stored points that are computed again do. ``version`` is a
-    label to compare in place of the function's code. ``progress=None`` shows a bar in a terminal
-    or Jupyter, after 2 s.
+    Args:
+        function: Returns a number, text, an array, or a dict or record of them. Numbers are kept in
+            float64.
+        grid: The parameters' values by name, as needed for one that is named like an option.
+        seed: If the function has a parameter ``seed`` that is not swept, each point gets an integer
+            of its own, fixed by this and by the point's place.
+        workers: A number of threads, ``None`` for all cores, or a ``distributed.Client``. The
+            results do not depend on it.
+        checkpoint: A folder for finished points. A later call computes only what is missing or
+            failed; it is refused if the grid or the seed differs, or if stored points that are
+            computed again do.
+        version: A label to compare with the checkpoint's, in place of the function's code.
+        progress: Whether to show a bar; by default in a terminal or Jupyter, after 2 s.
+        **axes: The parameters' values, as keywords.
 
-    >>> result = sweep(lambda a, b: a / b, a=[1, 2], b=[0, 4])
-    >>> result.values
-    array([[ nan, 0.25],
-           [ nan, 0.5 ]])
-    >>> result.point(result.failures[0].index), result.failures[0].error
-    ({'a': np.int64(1), 'b': np.int64(0)}, 'ZeroDivisionError')
+    Examples:
+        >>> result = sweep(lambda a, b: a / b, a=[1, 2], b=[0, 4])
+        >>> result.values
+        array([[ nan, 0.25],
+               [ nan, 0.5 ]])
+        >>> result.point(result.failures[0].index), result.failures[0].error
+        ({'a': np.int64(1), 'b': np.int64(0)}, 'ZeroDivisionError')
     """
     values = _checked_grid(grid, axes)
     seeded = _takes_seed(function, list(values))

@@ -71,7 +71,16 @@ def _within_limits() -> Iterator[None]:
 
 
 def taylor_coefficient(activation: Any, bias: Number = 0) -> Any:
-    """Return the coefficient of u^(2 rho - 1) in F(bias + u), or ``None`` without a formula."""
+    """Return the coefficient of u^(2 rho - 1) in F(bias + u), or ``None`` without a formula.
+
+    Args:
+        activation: F: a name, or a smooth formula in ``u``.
+        bias: A number or a symbol, at which F has a slope.
+
+    Examples:
+        >>> taylor_coefficient("tanh").subs(rho, 2)
+        -1/3
+    """
     equation = amplitude_equation(activation, bias)
     return odd_coefficient(equation.activation.formula, equation.bias)
 
@@ -91,6 +100,10 @@ class AmplitudeEquation(Plottable):
     A is the amplitude of the unit's input. The equation is exact for Fourier weights without a
     phase or an offset as long as no harmonic is aliased onto the first; for other weights, an odd
     activation and no bias it is the leading order in g - 1.
+
+    Attributes:
+        activation: F.
+        bias: The constant part of the unit's input.
     """
 
     activation: Activation
@@ -110,14 +123,30 @@ class AmplitudeEquation(Plottable):
         return coefficient * projection * A ** (2 * rho - 1)
 
     def coefficients(self, order: int) -> list[sympy.Expr]:
-        """Return the Taylor coefficients of F(bias + u)/F'(bias), from u^0 to u^order."""
+        """Return the Taylor coefficients of F(bias + u)/F'(bias), from u^0 to u^order.
+
+        Args:
+            order: From 1 to 2,001.
+
+        Examples:
+            >>> amplitude_equation("sin").coefficients(3)
+            [0, 1, 0, -1/6]
+        """
         order = whole_number(order, "order", maximum=HIGHEST_ORDER)
         with _within_limits():
             taylor = Taylor(self.activation.formula, self.bias)
             return [taylor.coefficient(n, relative=True) for n in range(order + 1)]
 
     def series(self, order: int) -> sympy.Eq:
-        """Return the equation with h(A) expanded up to and including A^order."""
+        """Return the equation with h(A) expanded up to and including A^order.
+
+        Args:
+            order: From 1 to 2,001.
+
+        Examples:
+            >>> amplitude_equation("sin").series(3)
+            Eq(A, g*(-A**3/8 + A))
+        """
         count = (whole_number(order, "order", maximum=HIGHEST_ORDER) + 1) // 2
         term = self.general_term if self.bias == 0 else None
         if term is not None and not term.has(sympy.polylog):
@@ -160,7 +189,16 @@ class AmplitudeEquation(Plottable):
         return Curve(self.activation, exact(self.bias, "the bias"))
 
     def harmonic(self, amplitude: arb, derivative: int = 0) -> arb:
-        """Return h, or a derivative of it, as a ball at the working precision."""
+        """Return h, or a derivative of it, as a ball at the working precision.
+
+        Args:
+            amplitude: A, as a ``flint.arb``.
+            derivative: The order of the derivative by A.
+
+        Examples:
+            >>> round(float(amplitude_equation("sin").harmonic(arb(1))), 6)  # 2 J_1(1)
+            0.880101
+        """
         instance(amplitude, "the amplitude", arb, "a flint.arb; for a number use gain_ratio")
         derivative = whole_number(derivative, "derivative", 0, HIGHEST_ORDER)
         if self._classical and self.activation == TANH:
@@ -174,8 +212,13 @@ class AmplitudeEquation(Plottable):
     def gain_ratio(self, amplitude: Number, digits: int = 30) -> mpmath.mpf:
         """Return the g at which the amplitude is the given one: A/h(A).
 
-        >>> mpmath.nstr(amplitude_equation().gain_ratio(sympy.pi / 2), 11)
-        '1.5243938629'
+        Args:
+            amplitude: A, above 0.
+            digits: The correct digits, up to 2,000.
+
+        Examples:
+            >>> mpmath.nstr(amplitude_equation().gain_ratio(sympy.pi / 2), 11)
+            '1.5243938629'
         """
         size, digits = exact(amplitude, "the amplitude"), checked_digits(digits)
         if not size > 0:
@@ -191,6 +234,14 @@ class AmplitudeEquation(Plottable):
 
         That is the smallest root: for sin it tends to 3.8317. Below a subcritical onset a larger
         disturbance can start an oscillation too, which ``roots`` gives.
+
+        Args:
+            g: The gain over the onset's.
+            digits: The correct digits, up to 2,000.
+
+        Examples:
+            >>> print(amplitude_equation("tanh").solve(2, digits=20))
+            2.3163437341744984673
         """
         ratio, digits = _checked_ratio(g), checked_digits(digits)
         if ratio <= 1:
@@ -219,8 +270,13 @@ class AmplitudeEquation(Plottable):
         Between the ``fold`` and a subcritical onset there are two: a threshold, and the
         oscillation that a disturbance beyond it leads to.
 
-        >>> [mpmath.nstr(root, 6) for root in amplitude_equation("tanh", 1).roots(0.97)]
-        ['0.423051', '2.33313']
+        Args:
+            g: The gain over the onset's.
+            digits: The correct digits, up to 2,000.
+
+        Examples:
+            >>> [mpmath.nstr(root, 6) for root in amplitude_equation("tanh", 1).roots(0.97)]
+            ['0.423051', '2.33313']
         """
         ratio, digits = _checked_ratio(g), checked_digits(digits)
         if self._classical or ratio == 0:
@@ -236,7 +292,15 @@ class AmplitudeEquation(Plottable):
         return tuple(rounded(root, digits) for root in found), end
 
     def fold(self, digits: int = 30) -> Fold | None:
-        """Return where the two roots below a subcritical onset meet, or ``None`` if none do."""
+        """Return where the two roots below a subcritical onset meet, or ``None`` if none do.
+
+        Args:
+            digits: The correct digits, up to 2,000.
+
+        Examples:
+            >>> amplitude_equation("tanh", 1).fold(6).g < 0.97, amplitude_equation("tanh").fold()
+            (True, None)
+        """
         with _within_limits():
             found = self._curve.fold(digits := checked_digits(digits))
         return found and Fold(*(rounded(ball, digits) for ball in found))
@@ -303,17 +367,22 @@ def _smooth_activation(activation: Any) -> Activation:
 def amplitude_equation(activation: Any = "tanh", bias: Number = 0) -> AmplitudeEquation:
     """Return the amplitude equation A = g h(A) of Priel & Kanter's eq. 14.
 
-    ``activation`` is a name or a smooth formula in ``u``, and ``bias`` a number or a symbol.
+    g is the gain over the onset's, and h the first harmonic of F(bias + A cos t) over F'(bias).
 
-    >>> equation = amplitude_equation("tanh")
-    >>> equation.series(5), equation.radius
-    (Eq(A, g*(A**5/12 - A**3/4 + A)), pi/2)
-    >>> mpmath.nstr(equation.solve(2), 20)
-    '2.3163437341744984673'
-    >>> amplitude_equation("sin").resummed
-    Eq(A, 2*g*besselj(1, A))
-    >>> amplitude_equation("atan(u)").resummed
-    Eq(A, 2*g*(sqrt(A**2 + 1) - 1)/A)
+    Args:
+        activation: F: a name, or a smooth formula in ``u``.
+        bias: A number or a symbol, at which F has a slope.
+
+    Examples:
+        >>> equation = amplitude_equation("tanh")
+        >>> equation.series(5), equation.radius
+        (Eq(A, g*(A**5/12 - A**3/4 + A)), pi/2)
+        >>> mpmath.nstr(equation.solve(2), 20)
+        '2.3163437341744984673'
+        >>> amplitude_equation("sin").resummed
+        Eq(A, 2*g*besselj(1, A))
+        >>> amplitude_equation("atan(u)").resummed
+        Eq(A, 2*g*(sqrt(A**2 + 1) - 1)/A)
     """
     chosen, offset = _smooth_activation(activation), exact(bias, "bias", symbols=True)
     if clashes := {"A", "g", "rho", "t", "u"} & {symbol.name for symbol in offset.free_symbols}:

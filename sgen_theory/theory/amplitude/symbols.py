@@ -26,7 +26,15 @@ def _constant_term() -> sympy.Lambda:
 
 
 def cosine_moment(half_power: Any) -> sympy.Expr:
-    """Return <cos^(2n) t>, by the binomial theorem for cos t = (e^(it) + e^(-it))/2."""
+    """Return <cos^(2n) t>, by the binomial theorem for cos t = (e^(it) + e^(-it))/2.
+
+    Args:
+        half_power: n: a whole number from 0 to 20,010, or a sympy expression.
+
+    Examples:
+        >>> [cosine_moment(n) for n in range(3)]
+        [1, 1/2, 3/8]
+    """
     if not expression(half_power, "half_power").free_symbols:
         half_power = whole_number(half_power, "half_power", 0, 10 * HIGHEST_ORDER)
     return _constant_term()(half_power)

@@ -33,9 +33,14 @@ def transfer_function(weights: Weights, variable: sympy.Expr = multiplier) -> sy
     singularities at lambda = exp(+-2 pi i K/N), and with an offset at 1. It holds for any real
     K, and is shorter if K is declared an integer.
 
-    >>> from sgen_theory.model.weights import fourier
-    >>> transfer_function(fourier(4, 1))
-    -(1 - 1/lambda**4)/(lambda**2 + 1)
+    Args:
+        weights: A sequence with lag 1 first, or ``fourier(...)``, which may have symbols.
+        variable: A sympy expression or a number for lambda.
+
+    Examples:
+        >>> from sgen_theory.model.weights import fourier
+        >>> transfer_function(fourier(4, 1))
+        -(1 - 1/lambda**4)/(lambda**2 + 1)
     """
     variable = expression(variable, "variable")
     if not isinstance(weights, Fourier):

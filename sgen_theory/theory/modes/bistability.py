@@ -43,7 +43,15 @@ def mean_slope(state: str) -> sympy.Expr:
 
 
 def threshold_equation(later: str) -> sympy.Eq:
-    """Return the condition for a rival with r times the state's own g to be just neutral."""
+    """Return the condition for a rival with r times the state's own g to be just neutral.
+
+    Args:
+        later: The state whose stability is in question: ``"fixed_point"`` or ``"cycle"``.
+
+    Examples:
+        >>> threshold_equation("cycle").rhs, threshold_equation("cycle").has(r)
+        (1, True)
+    """
     return sympy.Eq(r * A / h(A) * mean_slope(later), 1)
 
 
@@ -67,8 +75,13 @@ def _response(state: str, size: arb) -> list[arb]:
 def mean_input(g: Number, digits: int = 30) -> mpmath.mpf:
     """Return B of eq. 17, the root of B = g tanh B with g = gain N b; 0 up to g = 1.
 
-    >>> mpmath.nstr(mean_input(2), 12)
-    '1.91500804815'
+    Args:
+        g: The gain times the sum of the weights.
+        digits: The correct digits.
+
+    Examples:
+        >>> mpmath.nstr(mean_input(2), 12)
+        '1.91500804815'
     """
     ratio = exact(g, "g")
     level = fixed_points(perceptron([ratio]), checked_digits(digits) + 2)[-1].level
@@ -79,12 +92,17 @@ def mean_input(g: Number, digits: int = 30) -> mpmath.mpf:
 def stability_threshold(ratio: Number, later: str, digits: int = 30) -> mpmath.mpf | None:
     """Return the gain, in units of its own onset, above which the later state is stable.
 
-    ``ratio`` is the later onset over the earlier one, and ``later`` is ``"fixed_point"`` or
-    ``"cycle"``. A cycle with a ratio of 2 or more never becomes stable, which gives ``None``.
-    It holds for tanh, no phase, and wave numbers that are not in resonance.
+    A cycle with a ratio of 2 or more never becomes stable, which gives ``None``. It holds for tanh,
+    no phase, and wave numbers that are not in resonance.
 
-    >>> [mpmath.nstr(stability_threshold(1.5, later), 6) for later in STATES]
-    ['1.21022', '1.65191']
+    Args:
+        ratio: The later onset over the earlier one, from 1 up.
+        later: The state with the later onset: ``"fixed_point"`` or ``"cycle"``.
+        digits: The correct digits, up to 2,000.
+
+    Examples:
+        >>> [mpmath.nstr(stability_threshold(1.5, later), 6) for later in STATES]
+        ['1.21022', '1.65191']
     """
     number, digits = exact(ratio, "ratio"), checked_digits(digits)
     one_of(later, "state", STATES)
@@ -112,9 +130,15 @@ def stable_states(weights: Fourier, gain: Number) -> tuple[int | None, ...]:
     Each is the wave number of a cycle, 0 for the pair of fixed points +-B, or ``None`` for the
     origin. A later cycle that is in resonance with N or with a stronger state is an ``SgenError``.
 
-    >>> from sgen_theory import fourier
-    >>> [stable_states(fourier(100, 17, offset="1/3"), g) for g in (0.01, 0.033, 0.04)]
-    [(None,), (17,), (0, 17)]
+    Args:
+        weights: A sum of ``fourier(...)`` with distinct whole K in (0, N/2), positive amplitudes
+            and an offset from 0 up.
+        gain: The perceptron's gain, from 0 up.
+
+    Examples:
+        >>> from sgen_theory import fourier
+        >>> [stable_states(fourier(100, 17, offset="1/3"), g) for g in (0.01, 0.033, 0.04)]
+        [(None,), (17,), (0, 17)]
     """
     if not isinstance(weights, Fourier) or weights.free_symbols:
         raise SgenError(f"expected Fourier weights with numbers, not {brief(weights)}")
@@ -163,8 +187,11 @@ def _withstands(state: str, own: sympy.Expr, strongest: sympy.Expr) -> bool:
 class RegimeDiagram(Plottable):
     """Where a cycle and a fixed point are stable, against the ratio of their onsets.
 
-    ``ratios`` is the fixed point's onset over the cycle's, a/(2b). ``cycle`` and ``fixed_point``
-    are the gains, in units of the cycle's onset, above which each is stable; infinite for never.
+    Attributes:
+        ratios: The fixed point's onset over the cycle's, a/(2b).
+        cycle: The gains, in units of the cycle's onset, above which it is stable; infinite for
+            never.
+        fixed_point: The same for the fixed point, in the same units.
     """
 
     ratios: FloatArray
@@ -173,10 +200,15 @@ class RegimeDiagram(Plottable):
 
 
 def regime_diagram(ratios: Any = None) -> RegimeDiagram:
-    """Return the true regimes of eq. 17, by default for ratios from 0.4 to 2.5.
+    """Return the gains at which the cycle and the fixed point of eq. 17 are stable.
 
-    >>> regime_diagram([1.5]).fixed_point.round(4)
-    array([1.8153])
+    Args:
+        ratios: Positive ratios a/(2b) of the fixed point's onset to the cycle's; by default 42 from
+            0.4 to 2.5.
+
+    Examples:
+        >>> regime_diagram([1.5]).fixed_point.round(4)
+        array([1.8153])
     """
     default = np.r_[0.4, np.linspace(0.5, 1, 26), np.linspace(1.1, 2.5, 15)].round(2)
     values = np.sort(float_series(default if ratios is None else ratios, "ratios"))

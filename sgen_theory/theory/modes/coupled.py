@@ -27,7 +27,14 @@ _SETTLED = 1e-10
 
 
 class CoupledEquations(Record):
-    """The equations of ``modes`` amplitudes and, with ``bias``, of the mean B, which comes last."""
+    """The equations of several amplitudes in one unit.
+
+    Attributes:
+        modes: The number of amplitudes.
+        bias: Whether the mean B is an unknown too. It comes last.
+        activation: F.
+        unit_bias: The constant added to the unit's input.
+    """
 
     modes: int
     bias: bool
@@ -67,6 +74,13 @@ class CoupledEquations(Record):
 
         Each average is a derivative of the one potential <integral of F>, whose terms are moments
         of independent cosines. For tanh they converge while |B| + sum A_i < pi/2.
+
+        Args:
+            order: The highest total power of the unknowns.
+
+        Examples:
+            >>> coupled_equations(2).series(3)[0]
+            Eq(A_1, g_1*(-A_1**3/4 - A_1*A_2**2/2 + A_1))
         """
         order, count = whole_number(order, "order", maximum=201), len(self.unknowns)
         odd = self.activation.odd and self.unit_bias == 0
@@ -91,7 +105,15 @@ class CoupledEquations(Record):
         )
 
     def returned(self, state: Any) -> FloatArray:
-        """Return the right-hand sides, less their factors g, for values of ``unknowns``."""
+        """Return the right-hand sides, less their factors g, for values of ``unknowns``.
+
+        Args:
+            state: One number for each unknown.
+
+        Examples:
+            >>> coupled_equations(1, activation="sin").returned([1]).round(6)  # 2 J_1(1)
+            array([0.880101])
+        """
         values = float_series(state, "the state")
         if len(values) != len(self.unknowns):
             raise SgenError(
@@ -128,11 +150,18 @@ def coupled_equations(
     """Return the coupled amplitude equations of eq. 22; with one mode and a bias, of eq. 17.
 
     They hold for weights without phases, unless a small odd multiple of one wave number is plus or
-    minus another, modulo N. ``activation`` and ``unit_bias`` are those of ``amplitude_equation``.
-    If F is not odd about that bias, even multiples and sums of two wave numbers resonate too.
+    minus another, modulo N. If F is not odd about its bias, even multiples and sums of two wave
+    numbers resonate too.
 
-    >>> coupled_equations(1, bias=True).series(3)[1]
-    Eq(B, g_0*(-A_1**2*B/2 - B**3/3 + B))
+    Args:
+        modes: The number of Fourier components, up to 20.
+        bias: Whether the weights have an offset, which adds the mean B as an unknown.
+        activation: F: a name, or a smooth formula in ``u``.
+        unit_bias: A constant added to the unit's input: a number or a symbol.
+
+    Examples:
+        >>> coupled_equations(1, bias=True).series(3)[1]
+        Eq(B, g_0*(-A_1**2*B/2 - B**3/3 + B))
     """
     modes = whole_number(modes, "modes", 0 if flag(bias, "bias") else 1, 20)
     single = amplitude_equation(activation, unit_bias)

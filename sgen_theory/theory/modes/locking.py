@@ -27,8 +27,12 @@ theta = sympy.Symbol("theta", real=True)
 def aliased_equation(period: int) -> sympy.Eq:
     """Return the exact complex equation for A and theta of a tanh cycle of this period.
 
-    >>> aliased_equation(2).doit().subs(theta, 0)
-    Eq(A, g*tanh(A))
+    Args:
+        period: The cycle's length in steps, up to 1,000,000.
+
+    Examples:
+        >>> aliased_equation(2).doit().subs(theta, 0)
+        Eq(A, g*tanh(A))
     """
     period = whole_number(period, "period", maximum=MAX_LAGS)
     phase = theta + 2 * sympy.pi * k / period
@@ -42,7 +46,14 @@ def _weight(period: int) -> sympy.Rational:
 
 
 class LockedCycle(Record):
-    """The input ``amplitude cos(2 pi K t/N + phase)``; the phase is modulo ``spacing``."""
+    """A cycle whose input is ``amplitude cos(2 pi K t/N + phase)``.
+
+    Attributes:
+        period: Its length in steps.
+        amplitude: The amplitude of the unit's input.
+        phase: One phase at which it is stable.
+        spacing: The distance between such phases.
+    """
 
     period: int
     amplitude: mpmath.mpf
@@ -58,8 +69,15 @@ def locked_cycle(N: int, K: int, g: Number, digits: int = 30) -> LockedCycle:
     pi/L otherwise; the cycle settles there. The pull weakens exponentially with L, and the
     amplitude tends to that of eq. 14. Up to g = 1 the amplitude is 0.
 
-    >>> locked_cycle(60, 15, 2, digits=6)
-    LockedCycle(period=4, amplitude=2.70823, phase=pi/4, spacing=pi/2)
+    Args:
+        N: The number of lags.
+        K: The whole wave number.
+        g: The gain over the onset's.
+        digits: The correct digits, up to 2,000.
+
+    Examples:
+        >>> locked_cycle(60, 15, 2, digits=6)
+        LockedCycle(period=4, amplitude=2.70823, phase=pi/4, spacing=pi/2)
     """
     size = whole_number(N, "N", maximum=MAX_LAGS)
     period = size // math.gcd(size, whole_number(K, "K", 0))

@@ -72,14 +72,25 @@ def expansion() -> Expansion:
 
 
 class Estimate(Record):
-    """A gain and a frequency of onset."""
+    """One estimate of an onset.
+
+    Attributes:
+        gain: The gain at the onset.
+        frequency: The frequency there, in radians per step.
+    """
 
     gain: mpmath.mpf
     frequency: mpmath.mpf
 
 
 class PhaseOnset(Record):
-    """The onset of the oscillation: as the paper has it, corrected to order 1/N, and exact."""
+    """The onset of the oscillation, in three ways.
+
+    Attributes:
+        asymptotic: As the paper has it.
+        corrected: With the terms of order 1/N.
+        exact: From the characteristic equation.
+    """
 
     asymptotic: Estimate
     corrected: Estimate
@@ -102,15 +113,20 @@ class PhaseOnset(Record):
 def phase_onset(weights: Fourier, digits: int = 30) -> PhaseOnset:
     """Return the gain at which one Fourier component with a phase starts to oscillate.
 
-    The asymptotic value ``(2/aN) pi phi/sin(pi phi)`` is wrong by order 1/min(K, N/2 - K), which
-    a large N alone does not remove. With an offset the fixed point may lose stability earlier, in
-    another way: ``onset`` gives whichever comes first. It needs a whole K in (0, N/2), a > 0 and
-    |phi| < 1, and an activation with slope 1 at zero.
+    The asymptotic value ``(2/aN) pi phi/sin(pi phi)`` is wrong by order 1/min(K, N/2 - K), which a
+    large N alone does not remove. With an offset the fixed point may lose stability earlier, in
+    another way: ``onset`` gives whichever comes first. It holds for an activation with slope 1 at
+    zero.
 
-    >>> from sgen_theory import fourier
-    >>> found = phase_onset(fourier(100, 17, phi=0.471))
-    >>> [mpmath.nstr(x.gain, 6) for x in (found.asymptotic, found.corrected, found.exact)]
-    ['0.029717', '0.0295803', '0.0295755']
+    Args:
+        weights: ``fourier(N, K, a, phi)`` with a whole K in (0, N/2), a > 0 and |phi| < 1.
+        digits: The correct digits, up to 2,000.
+
+    Examples:
+        >>> from sgen_theory import fourier
+        >>> found = phase_onset(fourier(100, 17, phi=0.471))
+        >>> [mpmath.nstr(x.gain, 6) for x in (found.asymptotic, found.corrected, found.exact)]
+        ['0.029717', '0.0295803', '0.0295755']
     """
     digits = checked_digits(digits)
     if not isinstance(weights, Fourier) or len(weights.components) != 1 or weights.free_symbols:

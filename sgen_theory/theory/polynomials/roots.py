@@ -21,13 +21,21 @@ _MARGIN_ACCURACY = 1e-4
 
 
 class Roots(Plottable):
-    """Exact counts of the roots inside, on and outside the unit circle, with multiplicity.
+    """Exact counts of a polynomial's roots against the unit circle, with multiplicity.
 
-    ``multiplicities`` has one entry for each distinct root on the circle; ``at_one`` and
-    ``at_minus_one`` are those of +1 and -1. ``within_rounding`` says that 4 ulp in each float
-    weight could move a further root onto the circle; ``explosive``, that a root is inside by more
-    than that. ``margin`` is the smallest modulus minus 1, to four digits, or ``None`` if there is
-    no root or it is not resolved. ``values`` are float64 estimates, for figures.
+    Attributes:
+        inside: The number inside the circle.
+        on: The number on it.
+        outside: The number outside it.
+        multiplicities: One entry for each distinct root on the circle.
+        at_one: The multiplicity of +1.
+        at_minus_one: That of -1.
+        within_rounding: Whether 4 ulp in each float weight could move a further root onto the
+            circle.
+        explosive: Whether a root is inside by more than that.
+        margin: The smallest modulus minus 1, to four digits; ``None`` if there is no root or it is
+            not resolved.
+        values: Estimates in float64, for figures.
     """
 
     inside: int

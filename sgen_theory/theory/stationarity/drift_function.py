@@ -22,6 +22,11 @@ class DriftFunction(Record):
     """``V(x) = sqrt(x' matrix x)``, with ``E[V(next state) | x] <= contraction V(x) + offset``.
 
     The state x lists lags 1..p on the network's scale, up to the last lag that matters.
+
+    Attributes:
+        contraction: The factor on V, below 1.
+        offset: What the network and the noise can add in the mean.
+        matrix: A positive definite matrix.
     """
 
     contraction: float
@@ -40,14 +45,19 @@ class DriftFunction(Record):
 
 
 def drift_function(model: Model, noise: Noise | None = None) -> DriftFunction:
-    """Return V for a bounded network with stable shortcuts, of at most 1,000 lags.
+    """Return the Foster-Lyapunov function V that proves a network stationary.
 
     With A the shortcuts' companion matrix and r between its spectral radius and 1, P solves
     ``A'PA = r^2 (P - I)``. The network and the noise move only the newest value, by a bounded mean.
 
-    >>> from sgen_theory import perceptron
-    >>> round(drift_function(perceptron([2], shortcut=[0.5])).contraction, 6)
-    0.5
+    Args:
+        model: A bounded network with stable shortcuts, of at most 1,000 lags.
+        noise: Noise with a mean; by default the model's own, or standard normal noise.
+
+    Examples:
+        >>> from sgen_theory import perceptron
+        >>> round(drift_function(perceptron([2], shortcut=[0.5])).contraction, 6)
+        0.5
     """
     from scipy.linalg import solve_discrete_lyapunov  # deferred: a slow import
 

@@ -72,12 +72,18 @@ def _series(order: sympy.Expr, last: int) -> FloatArray:
 
 
 class FractionalDifference(Record):
-    """``(1 - z)^order`` as ``whole`` exact differences times a series cut after ``terms`` lags.
+    """``(1 - z)^order`` as exact differences times a series that is cut off.
 
-    ``coefficients`` are those of the cut series, from lag 0. ``truncation_error`` is the sum of the
-    sizes of the dropped ones, which bounds the filter's error at every frequency; it is infinite
-    for a negative order. ``rms_error`` is the root of the sum of their squares, infinite from -1/2
-    down. Memory, variance and autocorrelation describe the series after the whole differences.
+    Memory, variance and autocorrelation describe the series after the whole differences.
+
+    Attributes:
+        order: The order of the difference.
+        whole: The number of exact differences.
+        terms: The lags after which the series is cut.
+        truncation_error: The sum of the sizes of the dropped coefficients, which bounds the
+            filter's error at every frequency; infinite for a negative order.
+        rms_error: The root of the sum of their squares; infinite from -1/2 down.
+        coefficients: Those of the cut series, from lag 0.
     """
 
     order: sympy.Expr
@@ -95,8 +101,14 @@ class FractionalDifference(Record):
     def model(self, inner: Model | None = None, **fields: Any) -> Model:
         """Return a model with the filter as its shortcuts, by default a linear one.
 
-        A model ``inner`` without shortcuts, of ``terms`` lags, adds its network to the series after
-        the whole differences. Keywords are those of ``on_levels``.
+        Args:
+            inner: A model of ``terms`` lags without shortcuts, whose network is added to the series
+                after the whole differences.
+            **fields: Those of ``on_levels``.
+
+        Examples:
+            >>> fractional_difference(1.5, 2).model().shortcut
+            (1.5, -0.5)
         """
         shortcut = np.append(0.0 - self.coefficients[1:], [0.0] * (not self.terms))
         if inner is not None and not (isinstance(inner, Model) and inner.shortcut is None):
@@ -123,7 +135,15 @@ class FractionalDifference(Record):
         return _sum_of_squares(-self.fraction)
 
     def autocorrelation(self, lags: int) -> FloatArray:
-        """Return the autocorrelations at lags 0..``lags``. They end by decaying exponentially."""
+        """Return the autocorrelations at lags 0..``lags``. They end by decaying exponentially.
+
+        Args:
+            lags: The longest lag.
+
+        Examples:
+            >>> fractional_difference(0.4, 1).autocorrelation(2).round(9).tolist()
+            [1.0, 0.4, 0.16]
+        """
         lags = whole_number(lags, "lags", 0, 10 * MOST_LAGS)
         values = np.append(self._covariances, np.zeros(lags))
         for lag in range(self.terms + 1, lags + 1):
@@ -131,7 +151,15 @@ class FractionalDifference(Record):
         return np.asarray(values[: lags + 1] / values[0])
 
     def uncut_autocorrelation(self, lags: int) -> FloatArray:
-        """Return the autocorrelations without truncation, which decay as lag^(2d - 1)."""
+        """Return the autocorrelations without truncation, which decay as lag^(2d - 1).
+
+        Args:
+            lags: The longest lag.
+
+        Examples:
+            >>> fractional_difference(0.2, 5).uncut_autocorrelation(1).round(9).tolist()
+            [1.0, 0.25]
+        """
         lags = whole_number(lags, "lags", 0, MOST_LAGS)
         if math.isinf(self.uncut_variance):
             raise SgenError("from order 1/2 up the uncut process is not stationary; use less")
@@ -152,14 +180,19 @@ class FractionalDifference(Record):
 
 
 def fractional_difference(order: Number, lags: int) -> FractionalDifference:
-    """Return the difference of any order from -1 up, as a filter of ``lags`` lags.
+    """Return the difference ``(1 - z)^order`` of any real order, as a finite filter.
 
     Whole differences are factored out first, since cutting the series of an order above 1 gives an
     explosive filter. For orders strictly between -1 and 1 every truncation is stationary with short
     memory: the long memory exists only in the limit of infinitely many lags.
 
-    >>> fractional_difference(0.4, 3).model().shortcut
-    (0.4, 0.12, 0.064)
+    Args:
+        order: From -1 to 100.
+        lags: The filter's length, from the order up to 100,000.
+
+    Examples:
+        >>> fractional_difference(0.4, 3).model().shortcut
+        (0.4, 0.12, 0.064)
     """
     order, lags = exact(order, "order"), whole_number(lags, "lags", 1, MOST_LAGS)
     if not -1 <= order <= MAX_ORDER:

@@ -44,8 +44,14 @@ def difference_terms(
 def difference(order: int = 1, seasonal: int = 0, period: int | None = None) -> sympy.Expr:
     """Return the difference of x[t] as a formula: Leisch, Trapletti & Hornik's eq. 10-12.
 
-    >>> difference(2)
-    -2*x[t - 1] + x[t - 2] + x[t]
+    Args:
+        order: The number of ordinary differences, from 0 to 100.
+        seasonal: The number of seasonal differences, from 0 to 100.
+        period: The season's length, needed for seasonal ones.
+
+    Examples:
+        >>> difference(2)
+        -2*x[t - 1] + x[t - 2] + x[t]
     """
     terms = difference_terms(order, seasonal, period)
     return sympy.Add(*(coefficient * x[t - lag] for lag, coefficient in terms.items()))
@@ -56,17 +62,24 @@ def on_levels(
 ) -> Model:
     """Return the model of x, given that of ``w = D(L) x``, D = (1-z)^order (1-z^period)^seasonal.
 
-    Every filter is convolved with D, and the shortcut polynomial c(z) becomes D(z) c(z).
-    The arithmetic is exact, so the unit roots are exact too. (Leisch, Trapletti & Hornik's section
-    4 speaks loosely of adding the shortcuts to the hidden weights, which is another function.)
+    Every filter is convolved with D, and the shortcut polynomial c(z) becomes D(z) c(z). The
+    arithmetic is exact, so the unit roots are exact too. (Leisch, Trapletti & Hornik's section 4
+    speaks loosely of adding the shortcuts to the hidden weights, which is another function.)
 
-    The noise is kept. A history of differences does not fix the levels, so it is dropped: pass
-    the new model's ``history``, ``transform``, ``timeline`` and so on as keywords.
+    Args:
+        model: The model of the differences, without a transform. Its noise is kept, and its history
+            is dropped, since differences do not fix the levels.
+        order: The number of ordinary differences, from 0 to 100.
+        seasonal: The number of seasonal differences, from 0 to 100.
+        period: The season's length, needed for seasonal ones.
+        **fields: The new model's ``noise``, ``history``, ``transform``, ``timeline``, ``name`` or
+            ``notes``.
 
-    >>> from sgen_theory import perceptron
-    >>> levels = on_levels(perceptron([0.1], shortcut=[0.3]))
-    >>> levels.shortcut.exact, levels.layers[0].weights[0].exact
-    ((13/10, -3/10), (1/10, -1/10))
+    Examples:
+        >>> from sgen_theory import perceptron
+        >>> levels = on_levels(perceptron([0.1], shortcut=[0.3]))
+        >>> levels.shortcut.exact, levels.layers[0].weights[0].exact
+        ((13/10, -3/10), (1/10, -1/10))
     """
     model = checked_model(model)
     if model.transform is not None:

@@ -11,7 +11,12 @@ Interval: TypeAlias = tuple[float, float]
 
 
 class Hypothesis(Record):
-    """One premise of a rule, as it was checked."""
+    """One premise of a rule, as it was checked.
+
+    Attributes:
+        statement: The premise in words.
+        holds: Whether the model meets it.
+    """
 
     statement: str
     holds: bool = True
@@ -23,13 +28,23 @@ class Hypothesis(Record):
 class Stationarity(Plottable):
     """Whether the law of x[t] tends to one stationary law from every start.
 
-    ``rule`` names the theorem that was applied, ``hypotheses`` its premises, and ``reason`` its
-    conclusion. ``integration_order`` is 0 for a stationary process, k if its k-th difference is
-    stationary, and otherwise ``None``; ``differencing`` is a filter that makes it stationary, also
-    a seasonal one. ``margin`` is positive on the stationary side, and ``margin_of`` says what it
-    measures. ``drifts`` brackets the mean step far above and far below the origin, and ``growth``
-    is a factor per step that escaping paths reach. All of these refer to the network's scale.
-    ``closed_classes`` encloses, in the data's units, sets that bounded noise cannot leave.
+    Numbers are on the network's scale, except ``closed_classes``.
+
+    Attributes:
+        verdict: ``"stationary"``, ``"non_stationary"`` or ``"undecided"``.
+        rule: The theorem that was applied.
+        reason: Its conclusion.
+        hypotheses: Its premises.
+        integration_order: 0 for a stationary process, k if its k-th difference is stationary, and
+            otherwise ``None``.
+        differencing: A filter that makes it stationary, also a seasonal one.
+        margin: A number that is positive on the stationary side.
+        margin_of: What the margin measures.
+        drift_function: The function V of the proof, as text.
+        drifts: Brackets of the mean step far above and far below the origin.
+        growth: A factor per step that escaping paths reach.
+        closed_classes: Enclosures, in the data's units, of sets that bounded noise cannot leave.
+        roots: Where the roots of the linear part lie.
     """
 
     verdict: Verdict

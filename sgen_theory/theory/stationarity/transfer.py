@@ -25,8 +25,12 @@ _MOST_WIDENINGS = 30
 class Density(Plottable):
     """The stationary law as the probabilities of cells, in the data's units.
 
-    ``error`` estimates the largest error of the distribution function, from a grid half as fine.
-    ``mean`` and ``variance`` are ``None`` for heavy-tailed noise, where no grid holds the tails.
+    Attributes:
+        mean: The mean; ``None`` for heavy-tailed noise, where no grid holds the tails.
+        variance: The variance, or ``None`` likewise.
+        error: An estimate of the distribution function's largest error, from a grid half as fine.
+        edges: The cells' edges.
+        probabilities: The probability of each cell.
     """
 
     mean: float | None
@@ -46,19 +50,33 @@ class Density(Plottable):
         return self.probabilities / np.diff(self.edges)
 
     def cdf(self, values: FloatArray | float) -> FloatArray:
-        """Return the probability of being at most ``values``."""
+        """Return the probability of being at most ``values``.
+
+        Args:
+            values: A number or an array, in the data's units.
+
+        Examples:
+            >>> from sgen_theory import linear
+            >>> round(float(stationary_density(linear([0.6]), cells=200).cdf(0)), 3)
+            0.5
+        """
         values = float_array(values, "values")
         return np.interp(values, self.edges, np.append(0, np.cumsum(self.probabilities)))
 
 
 def stationary_density(model: Model, noise: Noise | None = None, cells: int = 800) -> Density:
-    """Return the stationary law of a one-lag model that ``stationarity`` finds stationary.
+    """Return the stationary law of a one-lag model, as the fixed point of its transfer operator.
 
-    Time grows as ``cells`` cubed. If the grid cannot resolve the noise, this is an error.
+    Args:
+        model: A model of one lag that ``stationarity`` finds stationary.
+        noise: Noise with a density; by default the model's own, or standard normal noise.
+        cells: The size of the grid, from 100 to 3,000. Time grows as its cube. A grid that cannot
+            resolve the noise is refused.
 
-    >>> from sgen_theory import linear
-    >>> round(stationary_density(linear([0.6])).variance, 6)  # 1 / (1 - 0.6^2)
-    1.5625
+    Examples:
+        >>> from sgen_theory import linear
+        >>> round(stationary_density(linear([0.6])).variance, 6)  # 1 / (1 - 0.6^2)
+        1.5625
     """
     if checked_model(model).lags != 1:
         raise SgenError(f"the transfer operator is for one lag, not {model.lags}; use simulate")
