@@ -140,7 +140,8 @@ def workbook_parts():
 
 def main():
     reader, folder = sys.argv.pop(1), Path(tempfile.mkdtemp())
-    with atheris.instrument_imports(include=["sgen_theory"]):
+    hook = "sgen_theory.model.formulas.effort"  # it runs at every call in sympy
+    with atheris.instrument_imports(include=["sgen_theory"], exclude=[hook]):
         import sgen_theory.io.models.importers.onnx
         import sgen_theory.io.models.importers.r_nnet
         import sgen_theory.io.models.loading
