@@ -10,8 +10,10 @@ NBVAL := --nbval --nbval-current-env --nbval-sanitize-with notebooks/sanitize.cf
 verify: $(VENV)/with-base
 	$(BIN)/sgen verify
 
+# Served from here, not from notebooks/, so that the course's links into docs/ open.
 lab: $(VENV)/with-lab
-	$(BIN)/jupyter lab $(if $(filter 0,$(shell id -u)),--allow-root) notebooks/00_index.ipynb
+	$(BIN)/jupyter lab $(if $(filter 0,$(shell id -u)),--allow-root) \
+		--LabApp.default_url=/lab/tree/notebooks/00_index.ipynb
 
 # Two test processes share the cores, so neither gains from more BLAS threads.
 test test-full: export OPENBLAS_NUM_THREADS = 1

@@ -1,8 +1,8 @@
-"""The tour in real JupyterLab, on loopback."""
+"""The course in real JupyterLab, on loopback."""
 
-import json
 import os
-import secrets
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -16,33 +16,65 @@ from tests.support import ROOT
 MINUTES = 60_000
 
 
+def lab_arguments():
+    """Return what `make lab` passes to `jupyter lab`."""
+    plan = subprocess.check_output(["make", "--dry-run", "lab"], cwd=ROOT, text=True)
+    recipe = plan.replace("\\\n", " ").partition("/jupyter lab ")[2]
+    return shlex.split(recipe.splitlines()[0])
+
+
 @pytest.fixture
-def lab(tmp_path):
-    """Serve a copy of the notebooks, and yield a function from a notebook's name to its address."""
-    shutil.copytree(ROOT / "notebooks", tmp_path / "notebooks")
+def printed_address(tmp_path):
+    """Serve a copy of the course as `make lab` does, and yield the address that it prints."""
+    for folder in ("notebooks", "docs"):
+        shutil.copytree(ROOT / folder, tmp_path / "clone" / folder)
     folders = ("CONFIG_DIR", "DATA_DIR", "RUNTIME_DIR")
-    private = {f"JUPYTER_{name}": str(tmp_path / name) for name in folders}
-    token = secrets.token_hex()
-    environment = os.environ | private | {"JUPYTER_TOKEN": token}
+    environment = os.environ | {f"JUPYTER_{name}": str(tmp_path / name) for name in folders}
     del environment["MPLBACKEND"]
     options = [
         *("--no-browser", "--ip=127.0.0.1", "--expose-app-in-browser"),
         *("--LabApp.news_url=", "--LabApp.extension_manager=readonly"),
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-        *(["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
     ]
-    command = [sys.executable, "-m", "jupyterlab", *options]
-    with subprocess.Popen(command, cwd=tmp_path / "notebooks", env=environment) as server:
+    command = [sys.executable, "-m", "jupyterlab", *lab_arguments(), *options]
+    log = tmp_path / "server.log"
+    with (
+        log.open("w") as errors,
+        subprocess.Popen(command, cwd=tmp_path / "clone", env=environment, stderr=errors) as server,
+    ):
         try:
-            for _ in range(600):
+            for _ in range(1200):
                 time.sleep(0.1)
-                if list(tmp_path.glob("RUNTIME_DIR/jpserver-*-open.html")):
+                if found := re.search(r"(http://127\.0\.0\.1\S+token=\w+)\n", log.read_text()):
                     break
-            (description,) = tmp_path.glob("RUNTIME_DIR/jpserver-*.json")
-            port = json.loads(description.read_text())["port"]
-            yield lambda name: f"http://127.0.0.1:{port}/lab/tree/{name}?token={token}&reset"
+            assert found, log.read_text()
+            yield found[1]
         finally:
             server.terminate()
+
+
+@pytest.fixture
+def lab(printed_address):
+    """Return a function from a notebook's name to its address."""
+    return lambda name: printed_address.replace("00_index.ipynb", name) + "&reset"
+
+
+def test_the_printed_address_opens_the_index_and_its_links_open(browser, printed_address):
+    page = browser.new_page(viewport={"width": 1300, "height": 3000})
+    page.goto(printed_address)
+    shown = page.locator(".jp-MainAreaWidget:visible")
+
+    def follow(link, heading):
+        shown.get_by_role("link", name=link, exact=True).first.click()
+        expect(shown.get_by_role("heading", name=heading)).to_be_visible(timeout=MINUTES)
+
+    expect(shown.get_by_role("heading", name="a course")).to_be_visible(timeout=2 * MINUTES)
+    last = "What will my trained forecaster do, and can it be mended?"
+    follow(last, last)
+    page.set_viewport_size({"width": 1300, "height": 9000})  # cells out of sight are not drawn
+    follow("Index and notation", "a course")
+    follow("errata", (ROOT / "docs" / "errata.md").read_text("utf-8").splitlines()[0].strip("# "))
+    follow("02", "When does a network start to oscillate?")
 
 
 def test_the_tour_runs_and_a_slider_redraws(browser, lab):

@@ -56,7 +56,7 @@ def on_amplitude(seed: int) -> Iterator[Claim]:
         predicted=locked_cycle(120, 30, 2).phase,
         measured=abs(cmath.phase(phasor(inputs, math.pi / 2) ** 4)) / 4,
         tolerance=1e-10,
-        notebook="05_competing_modes",
+        notebook="04_competing_modes",
     )
 
 
@@ -82,7 +82,7 @@ def on_bias(seed: int) -> Iterator[Claim]:
             predicted=threshold,
             measured=neutral_gain(growth, threshold),
             tolerance=1e-4,
-            notebook="04_bias_and_phase",
+            notebook="04_competing_modes",
         )
 
 
@@ -99,7 +99,7 @@ def on_several_modes(seed: int) -> Iterator[Claim]:
         parameters="N = 101, K = 17 and 50 = 101 - 3 x 17, a = 1, started on K = 17",
         predicted=2,
         measured=sum(amplitude_at(inputs, number, 101) > 0.1 for number in (17, 50)),
-        notebook="05_competing_modes",
+        notebook="04_competing_modes",
     )
     yield ours(
         id="hand_picked_torus",
@@ -110,13 +110,13 @@ def on_several_modes(seed: int) -> Iterator[Claim]:
         parameters=f"W = {TWELVE}, gain 0.172",
         predicted="2-torus",
         measured=in_words(long_run(perceptron(TWELVE, 0.172), wave(12, 3.5) + wave(12, 2))),
-        notebook="05_competing_modes",
+        notebook="04_competing_modes",
     )
 
 
 def on_activations(seed: int) -> Iterator[Claim]:
     """Yield the details for sin and cos."""
-    detail = partial(ours, where="section 3.2", notebook="07_chaos")
+    detail = partial(ours, where="section 3.2", notebook="06_tori_and_chaos")
     inputs = unit_inputs(perceptron(fourier(100, 17), "4/50", "sin"), seed)[0]
     yield detail(
         id="sine_amplitude",
@@ -153,7 +153,7 @@ def on_activations(seed: int) -> Iterator[Claim]:
 
 def on_two_layers(seed: int) -> Iterator[Claim]:
     """Yield the ways in which hidden units do feel each other."""
-    units = partial(ours, notebook="08_two_layers")
+    units = partial(ours, notebook="06_tori_and_chaos")
     exponents = lyapunov(figure_6(), 4, 60_000, seed=seed, burn_in=200_000).exponents
     yield units(
         id="figure_6_torus",

@@ -120,7 +120,7 @@ def on_passage(seed: int) -> Iterator[Claim]:
 
 def on_stationarity(seed: int) -> Iterator[Claim]:
     """Yield what happens outside the theorem's conditions."""
-    rng, outside = generator(seed), partial(finding, paper=LEISCH, notebook="11_stationarity")
+    rng, outside = generator(seed), partial(finding, paper=LEISCH, notebook="12_stationarity")
     wells = perceptron([3])
     ((low, high),) = (stationarity(wells, Uniform(0.4)).closed_classes or ())[-1]
     path = simulate(wells, 10**6, [1], Uniform(0.4), rng)
@@ -162,7 +162,7 @@ def on_stationarity(seed: int) -> Iterator[Claim]:
 
 def on_integration(seed: int) -> Iterator[Claim]:
     """Yield two remarks on the level form, and the cost of a truncation."""
-    rng, remark = generator(seed), partial(finding, paper=LEISCH, notebook="12_integration")
+    rng, remark = generator(seed), partial(finding, paper=LEISCH, notebook="12_stationarity")
     yield remark(
         id="level-form-any-order",
         where="section 4",

@@ -20,7 +20,7 @@ from .stationarity import NOISE, variance_power
 
 INNER = two_layer([[1, -0.5, 0.2], [0.3, 0.8, -0.6]], [0.7, -0.4], bias=[0.2, -0.4])
 
-claim = partial(Claim, paper=LEISCH, where="section 4", notebook="12_integration")
+claim = partial(Claim, paper=LEISCH, where="section 4", notebook="12_stationarity")
 
 
 def claims(seed: int) -> Iterator[Claim]:

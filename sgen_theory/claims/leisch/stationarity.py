@@ -24,7 +24,7 @@ PLAIN = two_layer([[1, -0.5], [0.3, 0.8]], [1.5, -1], bias=[0.2, -0.4], output_b
 _PLAIN = "0.3 + 1.5 tanh(0.2 + x1 - 0.5 x2) - tanh(0.3 x1 + 0.8 x2 - 0.4)"
 _RADIAL = "exp(-|x - (0, 1)|^2) - exp(-|x - (1, -1)|^2)"
 
-claim = partial(Claim, paper=LEISCH, notebook="11_stationarity")
+claim = partial(Claim, paper=LEISCH, notebook="12_stationarity")
 
 
 def claims(seed: int) -> Iterator[Claim]:

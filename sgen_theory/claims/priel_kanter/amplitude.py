@@ -101,5 +101,5 @@ def claims(seed: int) -> Iterator[Claim]:
         measured=short[0],
         tolerance=1e-10,
         limit=Limit("exp(period)", tuple(np.exp(periods)), tuple(A - free for A in short), decay),
-        notebook="05_competing_modes",
+        notebook="04_competing_modes",
     )

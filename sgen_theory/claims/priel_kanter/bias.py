@@ -22,7 +22,7 @@ from .printed import cycle_amplitude, fixed_input
 # The onsets of the cycle and of the fixed point are 1/50 and 1/(100 b).
 CYCLE_FIRST, FIXED_POINT_FIRST = fourier(100, 17, offset="1/3"), fourier(100, 17, offset="3/4")
 
-claim = partial(Claim, paper=PRIEL_KANTER, notebook="04_bias_and_phase")
+claim = partial(Claim, paper=PRIEL_KANTER, notebook="04_competing_modes")
 
 
 def claims(seed: int) -> Iterator[Claim]:

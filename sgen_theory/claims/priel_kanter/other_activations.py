@@ -28,7 +28,7 @@ FIGURE_5_WORDS = "sin, N = 100, K = 17, a = 1, phi = 0.471"
 EVEN = perceptron(fourier(4, 1, offset="1/2"), activation="cos")
 EVEN_WORDS = "cos, eq. 15's weights with N = 4, K = 1, a = 1, b = 1/2"
 
-claim = partial(Claim, paper=PRIEL_KANTER, where="section 3.2", notebook="07_chaos")
+claim = partial(Claim, paper=PRIEL_KANTER, where="section 3.2", notebook="06_tori_and_chaos")
 
 
 def claims(seed: int) -> Iterator[Claim]:

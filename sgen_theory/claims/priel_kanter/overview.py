@@ -33,7 +33,7 @@ def claims(seed: int) -> Iterator[Claim]:
         parameters="H = 1, 2 and 3 tanh units, N = 32, normal weights, 1.1 to 3 times the onset",
         printed="a point, a cycle or a torus of dimension H at most",
         **share(outcomes),
-        notebook="08_two_layers",
+        notebook="06_tori_and_chaos",
     )
     weights, gains = fourier(20, 3, phi="0.3"), (8, 10, 12)
     cycle = square_waves(weights)[0]
@@ -59,5 +59,5 @@ def claims(seed: int) -> Iterator[Claim]:
         measured=gaps[1],
         tolerance=1e-11,
         limit=Limit("exp(m gain)", tuple(np.exp(gains)), gaps, 2),
-        notebook="07_chaos",
+        notebook="06_tori_and_chaos",
     )

@@ -87,7 +87,7 @@ def _prediction(seed: int) -> Iterator[Claim]:
         printed=0,
         measured=abs(series - np.tanh(cycle_amplitude(1.4) * np.cos(phases))).max(),
         tolerance=1e-8,
-        notebook="06_exact_orbits",
+        notebook="05_exact_orbits",
     )
     rng = generator(seed)
     laws: tuple[Any, ...] = (partial(rng.uniform, -1, 1), rng.laplace, partial(rng.standard_t, 3))
@@ -102,5 +102,5 @@ def _prediction(seed: int) -> Iterator[Claim]:
         parameters="N = 32; uniform, Laplace and Student-t weights; 1.1 to 3 times the onset",
         printed="a point, a cycle or a circle",
         **share([is_regular(run, 1) for run in runs]),
-        notebook="07_chaos",
+        notebook="06_tori_and_chaos",
     )

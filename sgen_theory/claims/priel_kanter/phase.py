@@ -20,7 +20,7 @@ from .printed import cycle_series, phase_onset
 SCALES = (1, 2, 4)
 WAVE_NUMBERS = tuple(17 * scale for scale in SCALES)
 
-claim = partial(Claim, paper=PRIEL_KANTER, notebook="04_bias_and_phase")
+claim = partial(Claim, paper=PRIEL_KANTER, notebook="05_exact_orbits")
 
 
 def claims(seed: int) -> Iterator[Claim]:

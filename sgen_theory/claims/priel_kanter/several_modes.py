@@ -16,7 +16,7 @@ from ..network_runs import DRAWS, drawn_run, is_regular, unit_inputs
 from ..perceptron_runs import settled_input
 from .printed import cycle_amplitude, fixed_input
 
-claim = partial(Claim, paper=PRIEL_KANTER, notebook="05_competing_modes")
+claim = partial(Claim, paper=PRIEL_KANTER, notebook="04_competing_modes")
 
 
 def claims(seed: int) -> Iterator[Claim]:

@@ -20,7 +20,7 @@ from .printed import cycle_amplitude, cycle_series
 SIZE = 120
 PAIR_WORDS = "N = 120, K = (7, 26), a = (1, 2), R = (0.8, 0.35)"
 
-claim = partial(Claim, paper=PRIEL_KANTER, where="section 4", notebook="08_two_layers")
+claim = partial(Claim, paper=PRIEL_KANTER, where="section 4", notebook="06_tori_and_chaos")
 
 
 def claims(seed: int) -> Iterator[Claim]:

@@ -17,7 +17,7 @@ from ..perceptron_runs import settled
 
 FIGURE_7 = "N = 100, (K, phi) = (11, 0.176), (17, 0.431), (23, 0.585) in eq. 29, a = R = 1"
 
-claim = partial(Claim, paper=PRIEL_KANTER, notebook="08_two_layers")
+claim = partial(Claim, paper=PRIEL_KANTER, notebook="06_tori_and_chaos")
 
 
 def claims(seed: int) -> Iterator[Claim]:
