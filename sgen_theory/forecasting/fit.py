@@ -75,7 +75,7 @@ def fit(
         return linear([0], np.nanmax(recent), notes=notes, **fields)
     with one_blas_thread():
         choice, notes = _selected(observed, recent, options, window, rng)
-    model = assembled(choice, **fields)
+    model = assembled(choice, rng, **fields)
     if np.isnan(data).any():
         notes.append(("gaps", explain_gaps(observed, model)))
     if outlier := explain_outlier(observed, choice):

@@ -25,8 +25,12 @@ from .series.observations import continued, observations
 from .series.times import Timeline
 from .structure import is_linear
 from .transform import BoxCox
+from .uncertainty import Uncertainty
 from .weights import Vector, vector
 from .wiring import body_of, whole_graph
+
+# The fields that say what the process is. A fit's uncertainty holds for no other.
+_PROCESS = ("layers", "gain", "shortcut", "noise", "transform")
 
 
 class Model(Record):
@@ -38,6 +42,8 @@ class Model(Record):
     of g as a bank of filters and a head, or ``body``, which is the graph of ``layers`` alone.
 
     ``family`` keeps the formula, or the symbols that have been given values.
+    ``uncertainty`` holds, for a model from ``fit``, draws of the other fits that the data allow. A
+    copy with another map, noise or transform has none.
 
     Weights are listed by lag, lag 1 first. With a ``transform``, the network and its noise work
     on the transformed scale, while ``history`` is in the data's units, oldest first; it may be
@@ -56,6 +62,7 @@ class Model(Record):
     name: str | None = None
     notes: tuple[tuple[str, str], ...] = ()
     family: Family | None = field(default=None, repr=False)
+    uncertainty: Uncertainty | None = field(default=None, repr=False)
 
     def _checked(self) -> dict[str, Any]:
         layers = self.layers.graph() if isinstance(self.layers, Expression) else self.layers
@@ -72,6 +79,8 @@ class Model(Record):
             raise SgenError(f"name must be text, not {brief(self.name)}")
         if not isinstance(self.family, Family | None):
             raise SgenError("family is set by delay_map and with_parameters; leave it out")
+        if not isinstance(self.uncertainty, Uncertainty | None):
+            raise SgenError("uncertainty is set by fit; leave it out, or give None to drop it")
         history, timeline = (None, None) if self.history is None else _history(self.history)
         return {
             "layers": layers,
@@ -189,7 +198,36 @@ class Model(Record):
             elif "gain" in changes:
                 gain = exact(changes["gain"], "gain", symbols=True)
                 changes |= self.family.at({"gain": gain}).model_fields()
-        return super().replace(**changes)
+        copy = super().replace(**changes)
+        inherited = self.uncertainty is not None and "uncertainty" not in changes
+        if inherited and any(
+            getattr(copy, n) != getattr(self, n) for n in changes.keys() & _PROCESS
+        ):
+            return copy.replace(uncertainty=None)
+        return copy
+
+    def plausible_fits(self, count: int = 50) -> tuple["Model", ...]:
+        """Return evenly spread draws of the fits that the data allow, each with this history.
+
+        There are none unless the model comes from ``fit`` and has a history. Draws that cannot
+        start from that history, since it is too short for them or outside the domain of their
+        transform, are left out.
+
+        Args:
+            count: The most models to return.
+
+        Examples:
+            >>> from sgen_theory import dataset, fit
+            >>> len(fit(dataset("lynx"), hidden=0).plausible_fits(5))
+            5
+        """
+        count = whole_number(count, "count")
+        if self.uncertainty is None or self.history is None:
+            return ()
+        usable = self.uncertainty.following(self.history)
+        shared = {name: getattr(self, name) for name in ("history", "timeline", "name")}
+        chosen = usable.spread(count) if usable else ()
+        return tuple(Model(**group.model_fields(index), **shared) for group, index in chosen)
 
     def with_gain(self, gain: Number) -> "Model":
         """Return the same network at another gain."""

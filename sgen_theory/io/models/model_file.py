@@ -4,8 +4,6 @@ import json
 import math
 from typing import Any
 
-import sympy
-
 from ...core.arrays import whole_number
 from ...core.errors import SgenError, brief
 from ...core.files import FilePath, write_atomically
@@ -15,10 +13,16 @@ from ...model.families import checked_lags, delay_map, network
 from ...model.graph import Graph
 from ...model.layers import Layer, RadialLayer, layer, radial_layer
 from ...model.network import Model
-from ...model.noise import Gaussian, Noise, Resampled, StudentT, Uniform
 from ...model.series.times import Timeline
-from ...model.transform import BoxCox
 from ...model.weights import Vector
+from .fit_entries import (
+    noise_entry,
+    read_noise,
+    read_transform,
+    read_uncertainty,
+    transform_entry,
+    uncertainty_entry,
+)
 from .graph_entries import graph_entry, read_graph
 from .schema import (
     EXTENDED_FORMAT,
@@ -43,13 +47,6 @@ from .terms import (
 
 # More weights than this are packed: decimals take twice the room, and ten times as long.
 _MOST_DECIMALS = 2**20
-
-_NOISE_KINDS: dict[str, type[Noise]] = {
-    "gaussian": Gaussian,
-    "uniform": Uniform,
-    "student_t": StudentT,
-    "resampled": Resampled,
-}
 
 
 def save(model: Model, path: FilePath) -> None:
@@ -84,12 +81,13 @@ def from_data(data: Any) -> Model:
         model = model.with_parameters(**values)
     noise, transform, timeline = entry.noise, entry.transform, entry.timeline
     return model.replace(
-        noise=noise and _NOISE_KINDS[noise.kind](**noise.model_dump(exclude={"kind"})),
+        noise=noise and read_noise(noise),
         history=entry.history,
-        transform=transform and BoxCox(transform.power, transform.signed),
+        transform=transform and read_transform(transform),
         timeline=timeline and _read_timeline(timeline),
         name=entry.name,
         notes=entry.notes,
+        uncertainty=read_uncertainty(entry.uncertainty) if entry.uncertainty else None,
     )
 
 
@@ -141,18 +139,14 @@ def to_data(model: Model) -> dict[str, Any]:
     data = _function(model, packed)
     names = (each["activation"] for each in data.get("layers", ()))
     plain = "layers" in data and "parameters" not in data and all(n in ACTIVATIONS for n in names)
-    data = {"format": FORMAT if plain and not packed else EXTENDED_FORMAT} | data
+    plain = plain and not packed and model.uncertainty is None
+    data = {"format": FORMAT if plain else EXTENDED_FORMAT} | data
     if model.noise is not None:
-        kind = next(name for name, cls in _NOISE_KINDS.items() if isinstance(model.noise, cls))
-        data["noise"] = {"kind": kind} | {
-            name: number_entry(value) if isinstance(value, sympy.Expr) else value.tolist()
-            for name, value in model.noise.fields().items()
-        }
+        data["noise"] = noise_entry(model.noise)
     if model.history is not None:
         data["history"] = [None if math.isnan(v) else v for v in model.history.tolist()]
     if model.transform is not None:
-        power, signed = number_entry(model.transform.power), model.transform.signed
-        data["transform"] = {"kind": "box_cox", "power": power, "signed": signed}
+        data["transform"] = transform_entry(model.transform)
     if model.timeline is not None:
         times = model.timeline.fields() | {"calendar": dict(model.timeline.calendar) or None}
         data["timeline"] = {key: value for key, value in times.items() if value is not None}
@@ -160,6 +154,8 @@ def to_data(model: Model) -> dict[str, Any]:
         data["name"] = model.name
     if model.notes:
         data["notes"] = [list(note) for note in model.notes]
+    if model.uncertainty is not None:
+        data["uncertainty"] = uncertainty_entry(model.uncertainty)
     return data
 
 

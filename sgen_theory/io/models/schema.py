@@ -8,9 +8,10 @@ from pydantic import BaseModel, ConfigDict, Discriminator, FailFast, Field, Tag,
 
 from ...core.errors import SgenError, brief
 from ...core.limits import MAX_FILE_BYTES, MAX_JSON_PARTS, MAX_PARAMETERS
+from ...model.uncertainty import MAX_DRAWS
 
 FORMAT = "sgen-model/1"
-# The same with formulas, symbols or a graph, which version 0.1.0 cannot read.
+# The same with formulas, symbols, a graph or a fit's uncertainty, which version 0.1.0 cannot read.
 EXTENDED_FORMAT = "sgen-model/1.1"
 
 # Numbers are left to the model's own checks, which know exact strings and name the entry at fault.
@@ -119,6 +120,20 @@ class TimelineEntry(_Strict):
     calendar: dict[str, Items[str]] = {}
 
 
+class DrawsEntry(_Strict):
+    transform: TransformEntry | None = None
+    noise: NoiseEntry
+    lags: int = Field(ge=1)
+    units: int = Field(0, ge=0)
+    unit_roots: Items[int] = Field(min_length=1, max_length=MAX_DRAWS)
+    shortcuts: PackedEntry
+    constants: PackedEntry
+    noise_sizes: PackedEntry
+    hidden: PackedEntry | None = None
+    biases: PackedEntry | None = None
+    outputs: PackedEntry | None = None
+
+
 class ModelEntry(_Strict):
     format: Literal["sgen-model/1", "sgen-model/1.1"]
     lags: Any = None
@@ -135,6 +150,7 @@ class ModelEntry(_Strict):
     timeline: TimelineEntry | None = None
     name: str | None = None
     notes: Items[Annotated[Items[str], Field(min_length=2, max_length=2)]] = []
+    uncertainty: Items[DrawsEntry] = Field([], min_length=1, max_length=MAX_DRAWS)
 
 
 Schema = TypeVar("Schema", bound=BaseModel)

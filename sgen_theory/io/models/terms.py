@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import sympy
 
+from ...core.arrays import FloatArray
 from ...core.errors import SgenError, brief
 from ...core.exact import exact, is_float, is_number_text, to_float
 from ...core.limits import MAX_FORMULA_PARTS, MAX_NUMBER_LENGTH
@@ -73,12 +74,7 @@ class Reader:
     def _row(self, row: Any, inputs: int) -> Any:
         if isinstance(row, FourierEntry):
             return self._fourier(row, inputs)
-        if not isinstance(row, PackedEntry):
-            return self.numbers(row)
-        try:
-            return np.frombuffer(base64.b64decode(row.float64, validate=True), "<f8").astype(float)
-        except ValueError:
-            raise SgenError(f"{brief(row.float64)} is not base64 of float64 numbers") from None
+        return unpacked(row) if isinstance(row, PackedEntry) else self.numbers(row)
 
     def _fourier(self, row: FourierEntry, inputs: int) -> Fourier:
         waves = tuple(Component(*map(self.number, (c.K, c.a, c.phi))) for c in row.fourier)
@@ -146,10 +142,23 @@ def numbers_entry(entries: Vector) -> list[Any]:
     return list(written)
 
 
+def packed_entry(values: FloatArray) -> dict[str, str]:
+    """Return floats as their bytes, with the last axis running fastest."""
+    return {"float64": base64.b64encode(values.astype("<f8").tobytes()).decode()}
+
+
+def unpacked(entry: PackedEntry) -> FloatArray:
+    """Return packed floats as one sequence."""
+    try:
+        return np.frombuffer(base64.b64decode(entry.float64, validate=True), "<f8").astype(float)
+    except ValueError:
+        raise SgenError(f"{brief(entry.float64)} is not base64 of float64 numbers") from None
+
+
 def row_entry(row: Weights, packed: bool = False) -> Any:
     """Return one unit's weights. Floats are ``packed`` as their bytes, in half the room."""
     if packed and isinstance(row, Vector) and not row.overrides and row.size >= _SHORTEST_PACKED:
-        return {"float64": base64.b64encode(row.values.astype("<f8").tobytes()).decode()}
+        return packed_entry(row.values)
     if isinstance(row, Vector):
         return numbers_entry(row)
     waves = [{name: number_entry(v) for name, v in c.fields().items()} for c in row.components]
