@@ -1,0 +1,118 @@
+"""How far the data support a verdict: the long run of each of the fits that they allow."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from ..core.arrays import FloatArray
+from ..core.records import Record
+from ..model.network import Model, runnable_model
+from ..model.uncertainty import Draws, Uncertainty
+from ..simulation.outcomes.glance import glance, largest_exponent
+from ..simulation.outcomes.result import Kind
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+BEHAVIOURS = ("settles", "oscillates", "chaotic", "trend", "explodes", "undecided")
+_BEHAVIOUR_OF: dict[Kind, str] = {
+    "fixed_point": "settles",
+    "periodic": "oscillates",
+    "quasi_periodic": "oscillates",
+    "chaotic": "chaotic",
+    "diverges": "explodes",
+    "undecided": "undecided",
+}
+_MOST_FITS = 64
+# A fit's path costs about its lags squared. Past 128 lags, fewer fits are followed.
+_WORK = _MOST_FITS * 128**2
+
+
+class Support(Record):
+    """What the fits that the data allow do without noise, from the last observations.
+
+    ``shares`` has each kind of ``LongRun`` and its share of the fits. Noisy data cannot tell a
+    cycle from a torus next to it, so both count under whichever of ``"periodic"`` and
+    ``"quasi_periodic"`` is the commoner. ``behaviours`` has the same fits in a forecaster's
+    classes: ``"settles"``, ``"oscillates"``, ``"chaotic"``, ``"trend"`` (a unit root: the series
+    drifts or wanders), ``"explodes"`` and ``"undecided"``. ``exponent`` is a 90% interval for the
+    largest Lyapunov exponent, or ``None`` if no fit has one. ``fits`` were followed.
+    """
+
+    shares: dict[str, float]
+    behaviours: dict[str, float]
+    exponent: tuple[float, float] | None
+    fits: int
+
+    def __hash__(self) -> int:
+        return hash((*self.shares.items(), *self.behaviours.items(), self.exponent, self.fits))
+
+
+class _Fate(NamedTuple):
+    kind: Kind
+    behaviour: str
+    exponent: float
+
+
+def fit_support(model: Model) -> Support | None:
+    """Return the share of the plausible fits with each kind of long run.
+
+    There is none unless the model comes from ``fit`` and has a history that its draws can start
+    from. The shares allow for what the data leave open among such networks, and not for a
+    process of another form. No seed is used.
+
+    Args:
+        model: A model from ``fit``.
+
+    Examples:
+        >>> from sgen_theory import dataset, fit
+        >>> fit_support(fit(dataset("lynx"), lags=2, hidden=0)).shares["fixed_point"]
+        1.0
+    """
+    history = runnable_model(model).history
+    if history is None or model.uncertainty is None:
+        return None
+    if (uncertainty := model.uncertainty.following(history)) is None:
+        return None
+    followed = [(_fate(group, index, history), n) for group, index, n in _sample(uncertainty)]
+    fates = [fate for fate, weight in followed for _ in range(weight)]
+    kinds, behaviours = Counter(f.kind for f in fates), Counter(f.behaviour for f in fates)
+    rarer, commoner = sorted(("quasi_periodic", "periodic"), key=kinds.__getitem__)
+    kinds[commoner] += kinds.pop(rarer, 0)
+    exponents = [fate.exponent for fate in fates if not math.isnan(fate.exponent)]
+    low, high = np.quantile(exponents or [0], [0.05, 0.95], method="inverted_cdf").tolist()
+    return Support(
+        shares={kind: kinds[kind] / len(fates) for kind in KINDS},
+        behaviours={name: behaviours[name] / len(fates) for name in BEHAVIOURS},
+        exponent=(low, high) if exponents else None,
+        fits=len(followed),
+    )
+
+
+def _sample(uncertainty: Uncertainty) -> Iterator[tuple[Draws, int, int]]:
+    """Yield draws, and how many each stands for: those of its group that are differenced alike."""
+    work = sum(group.count * group.lags**2 for group in uncertainty.groups)
+    share = min(_MOST_FITS / uncertainty.count, _WORK / work, 1)
+    for group in uncertainty.groups:
+        classes = 2 * group.unit_roots + ((group.constants != 0) & (group.unit_roots > 0))
+        for each in np.unique(classes):
+            alike = np.flatnonzero(classes == each)
+            for part in np.array_split(alike, math.ceil(share * len(alike))):
+                yield group, int(part[len(part) // 2]), len(part)
+
+
+def _fate(group: Draws, index: int, history: FloatArray) -> _Fate:
+    model, roots = Model(**group.model_fields(index)), int(group.unit_roots[index])
+    window = model.window(history)
+    if not roots:
+        run = glance(model, window)
+        return _Fate(run.kind, _BEHAVIOUR_OF[run.kind], largest_exponent(run))
+    # A drift takes the classifier a million steps to believe. In the differences it is plain.
+    changes = Model(**group.model_fields(index, of_differences=True))
+    run = glance(changes, np.r_[0.0, np.diff(window, roots)][-changes.lags :])
+    exponent = float(np.maximum(largest_exponent(run), 0.0))
+    if run.kind == "undecided" or (run.kind == "diverges" and exponent > 0):
+        return _Fate(run.kind, _BEHAVIOUR_OF[run.kind], exponent)
+    unbiased = changes.is_linear and not group.constants[index]
+    return _Fate(run.kind if roots == 1 and unbiased else "diverges", "trend", exponent)
