@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sympy
-from sympy.core.function import AppliedUndef
+from sympy.core.function import Application, AppliedUndef
 from sympy.printing.latex import LatexPrinter
 
 from . import display
@@ -83,6 +83,17 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
         if name.startswith((r"\mathit", r"\text")):
             return rf"\mathinner{{{name}}}"  # spaced, or a times gain would read "again"
         return f"{{{name}}}" if "'" in name else name
+
+    def _print_Mul(self, expr: sympy.Mul) -> str:
+        """Hide intricate negative exponents, into which sympy would put numbers, even at poles."""
+
+        def intricate(factor: sympy.Expr) -> bool:
+            power = factor.as_base_exp()[1]
+            return bool(power.free_symbols and power.is_negative and power.has(Application))
+
+        if any(map(intricate, expr.args)):
+            expr = sympy.Mul(*(sympy.UnevaluatedExpr(f) if intricate(f) else f for f in expr.args))
+        return str(super()._print_Mul(expr))
 
     def _print_Function(self, expr: Any, exp: str | None = None) -> str:
         name = expr.func.__name__

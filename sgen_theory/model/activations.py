@@ -221,6 +221,10 @@ TANH, SIN = ACTIVATIONS["tanh"], ACTIVATIONS["sin"]
 _CAREFUL_FORMS = {row.formula: forms for row, *forms in _TABLE}
 
 
+# Left to itself, sympy solves each step's inequality, which can take minutes.
+_STEPS = {"Heaviside": lambda x, at_zero=0.5: np.heaviside(x, at_zero), "DiracDelta": lambda *_: 0}
+
+
 @cache
 def _numeric(formula: sympy.Expr) -> list[Callable[[Any], Any]]:
     def on_arrays(form: sympy.Expr) -> Callable[[Any], Any]:
@@ -230,7 +234,7 @@ def _numeric(formula: sympy.Expr) -> list[Callable[[Any], Any]]:
         form = form.xreplace(dict.fromkeys(steps, sympy.S.Zero))
         long = (n for n in form.atoms(sympy.Rational) if max(abs(n.p), n.q) > 2**53)
         form = form.xreplace({n: sympy.Float(n, 17) for n in long})  # NumPy has no such integers
-        function = sympy.lambdify(u, form.replace(sympy.DiracDelta, lambda *_: 0), "scipy")
+        function = sympy.lambdify(u, form, [_STEPS, "scipy"])
         quiet = np.errstate(all="ignore")  # outside the domain the value is NaN, as it should be
         return quiet(lambda x: function(x) + np.zeros_like(x))  # a constant takes the shape of x
 

@@ -306,3 +306,15 @@ def test_pieces_that_sympy_cannot_tell_apart_are_refused():
 def test_a_maximum_is_typeset_as_written():
     assert "max" in sg.delay_map("max(x1, x1 + 1)").to_latex()
     assert "max" in sg.perceptron([1], activation="max(u, u + 1)").to_latex()
+
+
+def test_an_exponent_with_a_pole_is_typeset():
+    text = sg.delay_map("x1*relu(x2)^(2*min(-1/9, log(x1)))/3").to_latex()
+    assert r"\min" in text and r"\max" in text
+
+
+def test_the_slope_of_nested_switches():
+    kinked = activation("max(u, 0, max(u, 0, -u/3) + abs(u^2 - 1/2) - u/3) + abs(u^2 - 1/2)")
+    x = np.linspace(-2.01, 2, 30)
+    quotients = (kinked.function(x + 1e-7) - kinked.function(x - 1e-7)) / 2e-7
+    assert kinked.derivative(x) == pytest.approx(quotients, abs=1e-6)
