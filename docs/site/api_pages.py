@@ -88,14 +88,29 @@ def list_pages(app, docname, source):
         source[0] += "\n```{toctree}\n:glob:\n:maxdepth: 2\n\ngenerated/*\n```\n"
 
 
+def escaped(line):
+    """Docstrings are plain text, in which |z| is an absolute value and x* a fixed point."""
+    parts = re.split(r"(``.*?``|``.*$|^\s*:param [^:]*:|^\s*\* )", line)
+    parts[::2] = [re.sub(r"[|*]", r"\\\g<0>", part) for part in parts[::2]]
+    return "".join(parts)
+
+
+def as_a_user_types(line, module):
+    """A doctest sees its module's names; a reader has only ``sg``."""
+
+    def qualified(call):
+        found = getattr(module, call[0], None)
+        names = [name for name, one in public_objects() if one is found]
+        return names[0].replace(sg.__name__, "sg", 1) if names else call[0]
+
+    is_code = line.lstrip().startswith((">>>", "..."))
+    return re.sub(r"(?<![\w.\"])\w+(?=\()", qualified, line) if is_code else line
+
+
 def complete_docstring(app, what, name, one, options, lines):
-    # Docstrings are plain text, in which |z| is an absolute value and x* a fixed point.
-    for row, line in enumerate(lines):
-        if line.lstrip().startswith(">>>"):
-            break
-        parts = re.split(r"(``.*?``|``.*$|^\s*:param [^:]*:|^\s*\* )", line)
-        parts[::2] = [re.sub(r"[|*]", r"\\\g<0>", part) for part in parts[::2]]
-        lines[row] = "".join(parts)
+    example = next((row for row, line in enumerate(lines) if ">>>" in line), len(lines))
+    lines[:example] = map(escaped, lines[:example])
+    lines[example:] = [as_a_user_types(line, inspect.getmodule(one)) for line in lines[example:]]
     if what == "function" and (records := returned(one)):
         links = ", ".join(f":class:`~{full_name(record)}`" for record in records)
         lines += ["", f"For the result, see {links}.", ""]

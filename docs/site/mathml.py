@@ -10,15 +10,22 @@ from sphinx.util import logging
 # Results put formulas into their HTML between dollars, and a plain dollar into a span of its own.
 DOLLARS = re.compile(r"(?<!<span>)(\$\$?)([^$<>]+)\1")
 LEFT_OVER_COMMAND = re.compile(r">(\\[A-Za-z]+)")
+# TeX leaves a gap beside a function's name, and none beside a bar or a slash. Browsers do not.
+FUNCTION_NAME = re.compile(r"<mi>(?=[a-z]{2,}<)")
+BAR_OR_SLASH = re.compile(r'<mo(?=( stretchy="false")?>&#x000(7C|2F);)')
 
 
 def typeset(latex, display, node):
     # latex2mathml knows these environments by their starred names.
     latex = re.sub(r"\\(begin|end)\{(aligned|align|split|gathered)\}", r"\\\1{align*}", latex)
     latex = re.sub(r"\\(begin|end)\{equation\*?\}", "", latex)
+    # It cannot enlarge a named bracket such as \langle.
+    latex = re.sub(r"\\[bB]igg?[lr]?(?=\\)", "", latex)
     markup = convert(latex, display=display)
     if unknown := LEFT_OVER_COMMAND.findall(markup):
         logging.getLogger(__name__).warning("cannot typeset %s", unknown[0], location=node)
+    markup = FUNCTION_NAME.sub('<mi class="function">', markup)
+    markup = BAR_OR_SLASH.sub('<mo lspace="0" rspace="0"', markup)
     tag = "div" if display == "block" else "span"
     return f'<{tag} class="formula">{markup}</{tag}>'
 
