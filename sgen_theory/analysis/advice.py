@@ -8,19 +8,22 @@ import mpmath
 from ..simulation.attractors import attracts
 from .pattern import FEWEST_VALUES, is_series
 from .plausibility import Concern
-from .words import attractor_name, between, percent, roughly, steps, value_among
+from .supported import best_supported
+from .words import attractor_name, between, percent, roughly, sentence, steps, value_among
 
 if TYPE_CHECKING:
     from .result import Analysis
 
 # Another attractor is worth a warning from this share of the starts.
 _COMMON = 0.1
+# The share of the plausible fits that blow up from which a 95% interval is theirs in the end.
+_RISKY = 0.05
 _LIMITS = {
-    "negative": "they turn negative",
-    "level": "they are far outside the history",
-    "swing": "they swing far outside the history",
-    "swing_dies": "they have lost the history's swing",
-    "period": "they are out of step with the history's swing",
+    "negative": "forecasts turn negative",
+    "level": "forecasts are far outside the history",
+    "swing": "forecasts swing far outside the history",
+    "swing_dies": "forecasts have lost the history's swing",
+    "period": "forecasts are out of step with the history's swing",
 }
 
 
@@ -39,6 +42,13 @@ def risks(analysis: "Analysis") -> Iterator[Concern]:
             how = f"forecasts diverge from a start as far out as {start}"
         words = f"The model can blow up: {how}.{_escape(analysis)}"
         yield Concern("blow_up", words, _against_blowing_up(analysis))
+    elif (fits := analysis.fit_support) and (share := fits.behaviours["explodes"]) >= _RISKY:
+        words = f"The data do not rule out blowing up: {percent(share)} of the plausible fits do."
+        yield Concern("blow_up", words, "Use the median, not the mean, of forecasts far ahead.")
+    elif analysis.outlook and analysis.outlook.refusal:
+        cause, _, remedy = analysis.outlook.refusal.rpartition("; ")
+        words = f"Beyond {steps(len(analysis.outlook.forecast.path), 4)}, {cause or remedy}."
+        yield Concern("refusal", words, sentence(remedy))
     others = [b for b in analysis.attractors if not b.from_history and b.share >= _COMMON]
     if lost := sum(b.share for b in others if b.long_run.undefined):
         words = f"{percent(lost)} of {analysis.starts} other starts leave the formula's domain."
@@ -62,6 +72,9 @@ def hints(analysis: "Analysis") -> Iterator[Concern]:
     if analysis.course.behaviour == "undecided" and not analysis.long_run.undefined:
         more = "Raise budget, or judge" if "raise budget" in analysis.verdict else "Judge"
         yield Concern("undecided", None, f"{more} the steps that you need with sg.forecast.")
+    if analysis.fit_support and best_supported(analysis.fit_support) is None:
+        advice = "Rely on the intervals of sg.forecast, which allow for all the plausible fits."
+        yield Concern("support", None, advice)
     # A hand-built model with a start of a few values is not a forecaster of any series.
     trained = model.history is not None and len(model.history) >= FEWEST_VALUES
     if model.history is None or model.formula is not None or not (trained or model.notes):
@@ -81,19 +94,20 @@ def trust(analysis: "Analysis") -> tuple[int | None, str]:
         return 0, "Do not trust them beyond the first steps: every error grows with them."
     limits = [(c.step - 1, _LIMITS[c.topic]) for c in analysis.concerns if c.step is not None]
     if course.behaviour == "explodes" and analysis.leaves_range_after is not None:
-        limits.append((analysis.leaves_range_after - 1, "they have left the history's range"))
+        limits.append((analysis.leaves_range_after - 1, "forecasts have left the history's range"))
     if analysis.horizon is not None:
         chaos = "an error of 1% of the range has grown to all of it"
         limits.append((round(analysis.horizon), chaos))
     if outlook is not None and outlook.useful_steps is not None:
-        about = "scatter about its trend" if course.behaviour == "trend" else "whole range"
-        noise = f"the 95% interval is about as wide as the series' {about}"
+        noise = "forecasts tell little: their 95% interval spans most of the series' range"
+        if course.behaviour == "trend":
+            noise = "forecasts tell only the trend: their 95% interval spans the scatter about it"
         limits.append((outlook.useful_steps, noise))
     if limits:
         count, reason = min(limits)
         if count == 0:
-            return 0, f"Do not rely on single forecasts: from the first step, {reason}."
-        return count, f"Trust single forecasts for {steps(count, 3)} at most. After that, {reason}."
+            return 0, f"From the first step, {reason}."
+        return count, f"Trust single forecasts for {steps(count, 9)} at most. After that, {reason}."
     if outlook is not None:
         return None, (
             f"Over the {steps(len(outlook.forecast.path), 4)} that were tried, trust forecasts as "

@@ -30,6 +30,8 @@ from .gain import gain_margin
 from .outlook import outlook
 from .plausibility import implausible
 from .result import Analysis
+from .support import fit_support
+from .supported import about_one_fit, supported
 from .verdict import chaos_horizon, evidence, with_noise, without_noise
 
 MAX_STARTS = 10_000
@@ -105,6 +107,7 @@ def _analysis(
     leaves = None
     if run.kind == "diverges":
         leaves = attempt("leaves_range_after", _steps_to_leave, model, run)
+    support = attempt("support", fit_support, model) if model.uncertainty else None
     points = attempt("fixed_points", fixed_points, model, within=within) or ()
     theory = attempt("stationarity", stationarity, model)
     span = given or start_range(model, run, points)
@@ -112,8 +115,9 @@ def _analysis(
     found = basins(model, run, points, reached, given)
     risk = None if exploding else attempt("blow_up", blow_up, model, found, theory, span, seed)
     expected = escape = simulated_escape = None
-    if noisy and not exploding:
-        expected = attempt("outlook", outlook, model, run, ahead, risk and risk.quiet_steps, seed)
+    quiet = (leaves or 1) - 1 if exploding else risk.quiet_steps if risk else None
+    if noisy and quiet != 0:
+        expected = attempt("outlook", outlook, model, run, ahead, quiet, seed)
     if risk is not None and noisy and attracts(model, run):
         escape, simulated_escape = _passage(model, effort, "escape", run, "infinity", seed)
     found = attempt("orbits", refined, model, found) or found
@@ -148,6 +152,7 @@ def _analysis(
         simulated_switch=simulated_switch,
         undecided=tuple(effort.undecided),
         budget=seconds,
+        fit_support=support,
         course=ahead,
         outlook=expected,
         blow_up=risk,
@@ -167,9 +172,11 @@ def _in_words(facts: Analysis, points: tuple[FixedPoint, ...]) -> Analysis:
     plausible = all(fault.topic == "negative_interval" for fault in faults)
     words = without_noise(model, run, ahead, points, facts.leaves_range_after, plausible)
     words += evidence(run) if facts.budget else ""
-    if facts.outlook is not None:
-        words += f" {with_noise(facts.outlook, ahead)}"
-    found = facts.replace(verdict=words)
+    expected = with_noise(facts.outlook, ahead) if facts.outlook else None
+    parts = [words, expected]
+    if (support := facts.fit_support) is not None:  # one fit is not the truth about the data
+        parts = [supported(support, ahead), expected, about_one_fit(support, run, ahead), words]
+    found = facts.replace(verdict=" ".join(filter(None, parts)))
     found = found.replace(concerns=(*risks(found), *faults, *hints(found)))
     trusted_steps, reason = trust(found)
     return found.replace(trusted_steps=trusted_steps, trust=reason)

@@ -55,6 +55,8 @@ def default_starts(model: Model, own: LongRun) -> int:
             f"other starts were not tried, since one takes {own.steps:,} steps of {model.lags:,} "
             "lags to judge; give starts to try them anyway"
         )
+    if model.is_linear and own.drift is not None:  # it drifts alike from every start
+        return 0
     if attracts(model, own):  # a path that arrives there is recognised early
         return _STARTS
     affordable = 0 if model.is_linear else _MOST_WORK // (4 * work)

@@ -89,8 +89,8 @@ def _nearest_escape(model: Model, middle: float, width: float, count: int) -> fl
 
 
 def _blown_up(runs: FloatArray, sizes: FloatArray) -> np.ndarray:
-    """Say which rows explode. One that only leaves a formula's domain ends in NaN, but small."""
-    heights = np.fmax.accumulate(np.abs(runs), axis=1)
+    """Say which rows explode. One that leaves a formula's domain is lost while still small."""
+    heights = np.maximum.accumulate(np.where(np.isfinite(runs), np.abs(runs), 0), axis=1)
     halfway, end = heights[:, runs.shape[1] // 2], heights[:, -1]
     overflowed = ~np.isfinite(runs[:, -1])
     return np.asarray((end > _GONE * sizes) & (overflowed | (end / _EXPONENTIAL > halfway)))

@@ -34,6 +34,8 @@ _BEHAVIOURS: dict[str, Behaviour] = {
 _FEWEST_STEPS, _USUAL_STEPS, _MOST_STEPS = 48, 240, 1500
 # A swing that is gone after fewer turns is only the way to a level.
 _FEWEST_TURNS = 3
+# So is a move of the level that is over within these steps.
+_BRIEF = 16
 # A smaller share of the history's range is no trend, and (the second) no season.
 _VISIBLE_TREND, _VISIBLE_SWING = 0.05, 0.003
 # Of all the level's moves over a trend's span, this share goes one way.
@@ -92,7 +94,8 @@ def course(model: Model, run: LongRun, seed: int) -> Course:
     if len(path) < count or not _trends(model, run, past, path, period):
         return Course(_BEHAVIOURS[run.kind], count, period, None, path)
     level = level_and_swing(path, period)[0]
-    span = min(max(round(period or 0), count // 8), len(level) - 1)
+    early = min(count, run.transient or count) // 8
+    span = min(max(round(period or 0), early), len(level) - 1)
     slope = (level[span] - level[0]) / span if span else 0.0
     if slope * (level[-1] - level[0]) <= 0:  # the first steps still go the other way
         slope = (level[-1] - level[0]) / len(level)
@@ -106,7 +109,8 @@ def _trends(
     if run.kind == "diverges" and (run.drift is not None or run.growth_factor == 1):
         # Swings too can grow like a power of time.
         return run.drift is not None or abs(run.network_tail.mean()) > run.network_tail.std()
-    if past is None or run.kind == "chaotic":
+    brief = run.transient is not None and run.transient < _BRIEF
+    if past is None or run.kind == "chaotic" or brief:
         return False
     level = level_and_swing(path, period)[0]
     marks = [level[0], *(part.mean() for part in np.array_split(level, min(8, len(level))))]

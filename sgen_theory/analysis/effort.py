@@ -20,12 +20,13 @@ Part = TypeVar("Part")
 
 # The parts in their order, each with the share that it may take of the time that is left.
 SHARES = {
-    "long_run": 0.85, "leaves_range_after": 0.4, "fixed_points": 0.3, "stationarity": 0.4,
-    "attractors": 0.5, "blow_up": 0.6, "outlook": 0.7, "escape": 0.3, "simulated_escape": 0.4,
-    "orbits": 0.5, "drift": 0.6, "bifurcations": 0.8, "coherence": 0.5, "switch": 0.5,
-    "simulated_switch": 1.0,
+    "long_run": 0.85, "leaves_range_after": 0.4, "support": 0.6, "fixed_points": 0.3,
+    "stationarity": 0.4, "attractors": 0.5, "blow_up": 0.6, "outlook": 0.7, "escape": 0.3,
+    "simulated_escape": 0.4, "orbits": 0.5, "drift": 0.6, "bifurcations": 0.8, "coherence": 0.5,
+    "switch": 0.5, "simulated_switch": 1.0,
 }  # fmt: skip
 _NAMES = {
+    "support": "following the other plausible fits",
     "outlook": "forecasting with noise",
     "attractors": "trying other starts",
     "blow_up": "seeking ways to blow up",

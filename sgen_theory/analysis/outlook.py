@@ -23,8 +23,6 @@ _WORK = 1e10
 # At this share of the series' own range, an interval is as wide as an anomaly correlation of 0.6
 # makes it, where weather services stop calling a forecast useful.
 _USELESS = 0.8
-# A mean that swings by less than this share of the interval has lost the swing's timing.
-_IN_STEP = 0.5
 # An interval that has grown by this factor is that of runs which blew up.
 _BLOWN = 1e4
 
@@ -36,6 +34,7 @@ class Outlook(Record):
     to ``upper``. ``mean`` is ``None`` if a few extreme runs decide it. With ``in_step`` a swing
     still has its timing there, and the bounds span all of it. After ``useful_steps`` the interval
     is nearly as wide as the series' range, or as that about its trend; ``None`` if it never is.
+    ``refusal`` is what ``forecast`` says of a longer one, if it refuses that.
     """
 
     first: int
@@ -46,6 +45,7 @@ class Outlook(Record):
     upper: float
     in_step: bool
     useful_steps: int | None
+    refusal: str | None
     forecast: Forecast = field(repr=False)
 
 
@@ -63,7 +63,7 @@ def outlook(model: Model, run: LongRun, course: Course, quiet: int | None, seed:
     cycles = min(4 * (course.period or run.dominant_period or 0), _MOST_STEPS)
     wanted = max(1.5 * (run.transient or 0), cycles, _FEWEST_STEPS) if held else course.steps
     count = int(min(wanted, _MOST_STEPS))
-    found = _longest_forecast(model, count if quiet is None else min(count, max(quiet, 1)), seed)
+    found, refusal = _longest_forecast(model, min(count, quiet or count), seed)
     last = len(found.path)
     if held := held and last >= max(min(count, 1.5 * (run.transient or 0)), cycles / 2, 3):
         first = last - last // 3
@@ -72,29 +72,31 @@ def outlook(model: Model, run: LongRun, course: Course, quiet: int | None, seed:
     mean, median, lower, upper = (
         values[first - 1 : last] for values in (found.mean, found.median, found.lower, found.upper)
     )
-    in_step = held and bool(np.ptp(median) > _IN_STEP * np.median(upper - lower))
+    in_step = held and bool(np.ptp(median) > np.median(upper - lower))
     low, high = (lower.min(), upper.max()) if in_step else (np.median(lower), np.median(upper))
     has_mean = quiet is None and model.noise is not None and np.isfinite(model.noise.mean)
     average = float(mean.mean()) if has_mean and ((lower <= mean) & (mean <= upper)).all() else None
     useful = _useful_steps(model, course, found, np.array([low, high]) if held else None)
     summary = average, float(median.mean()), float(low), float(high)
-    return Outlook(first, last, *summary, in_step, useful, found)
+    return Outlook(first, last, *summary, in_step, useful, refusal, found)
 
 
-def _longest_forecast(model: Model, count: int, seed: int) -> Forecast:
+def _longest_forecast(model: Model, count: int, seed: int) -> tuple[Forecast, str | None]:
     """Return the forecast, or a shorter one if runs blow up or leave the formula's domain."""
     if model.history is None:
         model = model.replace(history=model.to_data(starting_window(model, None, seed)))
+    refusal = None
     while True:
         try:
             # One stream of noise for every seed, so that the verdict's words do not depend on it.
             found = forecast(model, count, paths=affordable_paths(model, count), seed=0)
             widths = _widths(model, found.lower, found.upper)
             if widths.max() <= _BLOWN * max(widths[0], np.ptp(found.path[:2])) or count == 1:
-                return found
-        except SgenError:
+                return found, refusal
+        except SgenError as error:
             if count == 1:
                 raise
+            refusal = str(error)
         count = max(count // 2, 1)
 
 

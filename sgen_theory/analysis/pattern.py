@@ -71,8 +71,12 @@ def regular_period(values: FloatArray) -> float | None:
     if scores.max() < _REGULAR:
         return None
     swing = level_and_swing(values, periods[scores.argmax()])[1]
+    # Lags are whole, so even a pure wave correlates only so well after one and two periods.
+    turns = np.outer([1, 2], periods)
+    ceilings = np.cos(2 * np.pi * (turns.round() - turns) / line).min(axis=0).clip(_REGULAR)
+    needed = ceilings * (scores.max() - _CLEARLY)
     period = next(
-        float(p) for p in periods if _regularity(swing, p, line) >= scores.max() - _CLEARLY
+        float(p) for p, n in zip(periods, needed, strict=True) if _regularity(swing, p, line) >= n
     )
     whole = abs(period - round(period)) * count / period**2 < _WHOLE
     return float(round(period)) if whole else period

@@ -19,6 +19,7 @@ from .course import Course
 from .gain import GainMargin
 from .outlook import Outlook
 from .plausibility import Concern
+from .support import Support
 
 
 class Analysis(Plottable):
@@ -28,6 +29,7 @@ class Analysis(Plottable):
     hold its numbers. ``warnings`` and ``advice`` list the sentences of the ``concerns``. ``trust``
     says how far ahead single forecasts are of use, which is ``trusted_steps``. ``blow_up`` says how
     a quiet model can explode, and ``escape`` and ``simulated_escape`` how soon its noise does that.
+    For a model from ``fit``, the verdict leads with what the plausible fits do, ``fit_support``.
 
     ``undecided`` pairs the name of each missing part with the reason. ``attractors`` are those of
     ``starts`` histories within ``start_range``. ``horizon`` is the number of steps in which chaos
@@ -54,6 +56,7 @@ class Analysis(Plottable):
     simulated_switch: MeasuredPassage | None
     undecided: tuple[tuple[str, str], ...]
     budget: float | None
+    fit_support: Support | None
     course: Course
     outlook: Outlook | None
     blow_up: BlowUp | None
@@ -77,8 +80,13 @@ class Analysis(Plottable):
         """What to do about the warnings, and what would let the report say more."""
         return list(dict.fromkeys(concern.advice for concern in self.concerns))
 
+    @property
+    def support(self) -> dict[str, float] | None:
+        """For a model from ``fit``, each kind of long run with its share of the plausible fits."""
+        return None if self.fit_support is None else dict(self.fit_support.shares)
+
     def to_dict(self) -> dict[str, Any]:
-        first = {"verdict": self.verdict, "warnings": self.warnings, "advice": self.advice}
+        first = {name: getattr(self, name) for name in ("verdict", "support", "warnings", "advice")}
         return first | super().to_dict() | {"undecided": dict(self.undecided)}
 
     def to_html(self, path: FilePath) -> None:
@@ -90,6 +98,9 @@ class Analysis(Plottable):
         from ..report.page import write_page
 
         write_page(self, path)
+
+    def __hash__(self) -> int:  # the support holds mappings
+        return hash((self.verdict, self.model))
 
     def __repr__(self) -> str:
         from ..report.text import as_text

@@ -1,4 +1,4 @@
-"""The headline, in plain words: what the data support, and forecasts without and with noise."""
+"""The headline, in plain words: what forecasts do without noise, and with it."""
 
 import math
 
@@ -38,10 +38,13 @@ def without_noise(
         return f"{start}, {run.reason}."
     if course.behaviour == "trend":
         return f"{start}, {subject} {_trend(model, run, course)}"
+    opening = f"{subject} swing every {steps(course.period or 0, 3)} at first"
     if run.kind == "undecided":
-        return f"{start}, the long run is undecided: {run.reason}."
+        opening = f"{opening}. The" if course.lasts else "the"
+        return f"{start}, {opening} long run is undecided: {run.reason}."
     if run.kind == "diverges":
-        return f"{start}, {subject} {_divergence(model, run, leaves)}"
+        opening = f"{opening}, but" if course.lasts and (leaves or 0) > course.steps else subject
+        return f"{start}, {opening} {_divergence(model, run, leaves)}"
     ending = _chaos(run, course) if run.kind == "chaotic" else _settling(model, run, points)
     if run.kind == "fixed_point" and course.period:
         fading = ". Only slowly does that fade: they" if course.lasts else ", less and less, and"
@@ -74,7 +77,7 @@ def with_noise(outlook: Outlook, course: Course) -> str:
     if outlook.in_step:
         return f"With noise, the swing still keeps its timing {ahead}, and stays {span} (95%)."
     swings = course.behaviour in ("oscillates", "chaotic") or course.period
-    blur = "the swings go on but lose their timing: " if swings else ""
+    blur = "swings go on but lose their timing: " if swings else ""
     return f"With noise, {blur}{ahead}, expect {centre}, and 95% of values {span}."
 
 

@@ -15,9 +15,8 @@ def roughly(number: float, digits: int = 2) -> str:
     ('1,200', '3.11', '2.6e+12')
     """
     rounded = float(f"{number:.{digits}g}")
-    return (
-        f"{rounded:,.0f}" if 10 ** (digits - 1) <= abs(rounded) < 1e7 else f"{rounded:.{digits}g}"
-    )
+    whole = rounded.is_integer() and abs(rounded) < 1e7
+    return f"{rounded + 0.0:,.0f}" if whole else f"{rounded:.{digits}g}"
 
 
 def steps(count: float, digits: int = 2) -> str:

@@ -5,6 +5,8 @@ returns an ``Output``. Only the chosen one is imported, so that ``sgen --help`` 
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import json
@@ -26,6 +28,7 @@ COMMANDS = {
     "forecast": "forecast from a model or a series",
 }
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -53,6 +56,10 @@ def tell(message: str) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run ``sgen`` and return its exit status."""
+    if argv is None:  # the process is ours
+        # Searching the imported modules for garbage, again and again and at exit, takes 0.5 s.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -12,6 +12,7 @@ from ..analysis.blow_up import explodes
 from ..analysis.changes import WIDEST_WINDOW, probe_steps
 from ..analysis.gain import GainLimit, GainMargin
 from ..analysis.result import Analysis
+from ..analysis.supported import DOINGS, ranked
 from ..analysis.words import attractor_name, between, percent, roughly, sentence, steps
 from ..core.display import text
 from ..core.records import Table
@@ -61,6 +62,7 @@ class Section(NamedTuple):
 def sections(analysis: Analysis) -> list[Section]:
     """Return the report's sections, without those that have nothing to say."""
     parts = {
+        "What the data support": _support,
         "Chaos": _chaos,
         "Fixed points": _fixed_points,
         "Attractors": _attractors,
@@ -78,6 +80,25 @@ def sections(analysis: Analysis) -> list[Section]:
 
 def _why_not(analysis: Analysis, *parts: str) -> Iterator[str]:
     return (sentence(reason) for part, reason in analysis.undecided if part in parts)
+
+
+def _support(analysis: Analysis) -> Iterator[Block]:
+    yield from _why_not(analysis, "support")
+    if (support := analysis.fit_support) is None:
+        return
+    yield (
+        f"The data leave the weights and the form of the fit open. {support.fits} of the fits that "
+        "they allow were followed without noise. The sections below are about the central fit."
+    )
+    rows = tuple((percent(share), DOINGS[name]) for name, share in ranked(support) if share)
+    yield Table(("share", "their forecasts"), rows)
+    if support.exponent is not None:
+        low, high = (roughly(end) for end in support.exponent)
+        span = low if low == high else f"from {low} to {high}"
+        yield (
+            f"For 90% of them, the largest Lyapunov exponent is {span}. That is the "
+            "rate at which a small error grows in a step; chaos needs it above 0."
+        )
 
 
 def _chaos(analysis: Analysis) -> Iterator[Block]:
@@ -130,7 +151,7 @@ def _attractors(analysis: Analysis) -> Iterator[Block]:
     if not analysis.attractors:
         return
     starts, shown = (
-        f"{analysis.starts} starts {between(*analysis.start_range)}",
+        f"{analysis.starts} start{'s' * (analysis.starts != 1)} {between(*analysis.start_range)}",
         analysis.attractors,
     )
     if len(shown) > 2 and all(

@@ -15,7 +15,11 @@ def as_text(analysis: Analysis) -> str:
 
     def filled(words: str, first: str = "  ") -> str:
         return textwrap.fill(
-            words, _WIDTH, initial_indent=first, subsequent_indent=" " * len(first)
+            words,
+            _WIDTH,
+            break_on_hyphens=False,
+            initial_indent=first,
+            subsequent_indent=" " * len(first),
         )
 
     def block(content: Block) -> str:

@@ -255,3 +255,16 @@ def test_remedies_exist_and_words_are_plain():
         stationarity=undecided.stationarity.replace(verdict="undecided", reason="No V for H")
     )
     assert "no theorem here decides" in repr(undecided) and "for H" not in repr(undecided)
+
+
+def test_a_slow_explosion_still_has_a_first_year():
+    model = seasonal(1.01, history=SEASON + 0.5 * np.cos(TIME), noise=sg.Gaussian(0.01))
+    analysis = sg.analyze(model, starts=2)
+    assert "diverge" in analysis.verdict and "blow up" in analysis.warnings[0]
+    assert analysis.outlook.median == pytest.approx(sg.simulate(model, 12)[-1], abs=0.01)
+
+
+def test_leaving_a_formulas_domain_is_a_warning_but_no_blow_up():
+    noisy = sg.analyze(sg.delay_map("log(x1) + 2", noise=sg.Gaussian(0.7), history=[3]), starts=2)
+    assert "noise takes the forecast out of the formula's domain" in noisy.warnings[0]
+    assert sg.analyze(sg.delay_map("log(x1)", history=[3]), starts=4).blow_up is None

@@ -30,7 +30,7 @@ def test_the_page_renders_and_requests_nothing(browser, report, width):
     assert NAME in page.inner_text("h1")
     assert "cycle of 10.6 steps" in page.inner_text(".verdict")
     assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 5
-    assert page.locator("mfrac").first.bounding_box()["height"] > 20
+    assert page.locator("munderover").first.bounding_box()["height"] > 20
     assert "\\" not in page.inner_text("body")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
