@@ -1,68 +1,66 @@
 """Writing a fit to standardised differences as a model of the series itself."""
 
-import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..model.families import linear, two_layer
+from ..core.arrays import FloatArray
+from ..model.families import linear
 from ..model.network import Model
-from ..model.noise import Resampled
 from ..model.uncertainty import Draws, Uncertainty
 from ..theory.stationarity.integration import difference_terms, on_levels
-from .contest import Choice
+from .contest import Networks
 from .filters import is_stable, lagged, polynomial_of, weighted_sum
+from .residuals import held_out_noise
+from .selection import Setting
 
 DRAWS = 200
 
 
-def held_out_noise(choice: Choice) -> Resampled:
-    """Return the centred held-out errors, blurred by sd / n^(1/3).
+class Choice(NamedTuple):
+    """The best linear setting, and any networks that share the plausible fits with it."""
 
-    That is the rate at which a kernel estimates quantiles best, and on a short series it widens
-    the intervals about as much as Student's t would. The blur also takes in the errors' mean, as
-    of a trend that was fitted without drift: centring alone would hide that bias.
-    """
-    errors = choice.setting.scale.spread * choice.errors[~np.isnan(choice.errors)]
-    bias = float(errors.mean())
-    errors = errors - bias
-    # By the quartiles where they say less, so that one outlier does not blur every error.
-    quartile_sd = np.subtract(*np.quantile(errors, [0.75, 0.25])) / 1.349
-    size = float(np.clip(1.5 * quartile_sd, errors.std() / 100, errors.std()))
-    size = max(size, 1e-12 * choice.setting.scale.spread)
-    return Resampled(errors, math.hypot(size / len(errors) ** (1 / 3), bias))
+    leader: Setting
+    networks: Networks | None
+
+    @property
+    def network(self) -> Networks | None:
+        """The networks, if the central model is one of them."""
+        return self.networks if self.networks and self.networks.central else None
+
+    @property
+    def setting(self) -> Setting:
+        """The central model's setting."""
+        return self.network.setting if self.network else self.leader
+
+    @property
+    def errors(self) -> FloatArray:
+        """The central model's held-out errors."""
+        return self.network.errors if self.network else self.leader.linear.errors
 
 
 def assembled(choice: Choice, rng: np.random.Generator, **fields: Any) -> Model:
     """Return the model, on the transform's own scale, with its unit roots exact."""
-    scale, way, network = choice.setting.scale, choice.setting.differencing, choice.network
+    leader, networks = choice
+    count = networks.linear_draws() if networks else DRAWS
+    groups = [_linear_draws(leader, count, rng)] if count else []
+    fields["uncertainty"] = Uncertainty((*groups, networks.draws) if networks else tuple(groups))
+    if networks and networks.central:
+        return networks.central.replace(**fields)
+    scale, way, polynomial = leader.scale, leader.differencing, leader.linear.polynomial
     centre = 0.0 if way.degree else scale.centre
-    polynomial = choice.polynomial
     shortcut = np.zeros(max(len(polynomial) - 1, 1))
     shortcut[: len(polynomial) - 1] -= polynomial[1:]
-    constant = scale.spread * choice.constant + centre * polynomial.sum()
-    if network is None:
-        model = linear(shortcut, constant)
-    else:
-        hidden = np.zeros((len(network.hidden), len(shortcut)))
-        hidden[:, : network.hidden.shape[1]] = network.hidden / scale.spread
-        model = two_layer(
-            hidden,
-            choice.share * scale.spread * network.output,
-            bias=network.bias - centre * hidden.sum(axis=1),
-            output_bias=constant,
-            shortcut=shortcut,
-        )
-    fields |= {"noise": held_out_noise(choice), "transform": scale.transform}
+    model = linear(shortcut, scale.spread * leader.linear.constant + centre * polynomial.sum())
     if way.degree:
         model = on_levels(model, way.order, way.seasonal, way.period)
-    return model.replace(**fields, uncertainty=Uncertainty((_linear_draws(choice, DRAWS, rng),)))
+    noise = held_out_noise(leader.linear.errors, scale.spread)
+    return model.replace(**fields, noise=noise, transform=scale.transform)
 
 
-def _linear_draws(choice: Choice, count: int, rng: np.random.Generator) -> Draws:
+def _linear_draws(setting: Setting, count: int, rng: np.random.Generator) -> Draws:
     """Return stable draws about the linear fit, from its weights' Gaussian posterior."""
-    setting, fit = choice.setting, choice.setting.linear
-    scale, way = setting.scale, setting.differencing
+    scale, way, fit = setting.scale, setting.differencing, setting.linear
     series = fit.smoother.apply(setting.differences) if fit.smoother else setting.differences
     outer = fit.smoother.polynomial() if fit.smoother else np.ones(1)
     design = np.column_stack([lagged(series, fit.lags), np.ones(len(series))])
@@ -83,7 +81,7 @@ def _linear_draws(choice: Choice, count: int, rng: np.random.Generator) -> Draws
         shortcuts.append(-np.convolve(polynomial, difference)[1:])
     return Draws(
         scale.transform,
-        held_out_noise(Choice(setting)),
+        held_out_noise(fit.errors, scale.spread),
         np.array(shortcuts) if len(shortcuts[0]) else np.zeros((count, 1)),
         np.array(constants),
         np.sqrt(len(design) / rng.chisquare(len(design), count)),

@@ -1,91 +1,117 @@
-"""Whether the network has earned its place beside the linear average, and with what share."""
+"""The share of the plausible fits that are networks, from their held-out errors."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import FloatArray
-from .filters import is_stable, weighted_sum
-from .nonlinear import Nonlinear, fit_network
+from ..core.arrays import FloatArray, generator
+from ..model.network import Model
+from ..model.uncertainty import Draws
+from .committee import committee, retrained
+from .network_draws import as_draws, typical
+from .nonlinear import propose
 from .options import Options
+from .residuals import held_out_noise
 from .selection import Setting
 
-# The held-out log-likelihood must rise by this much, and by this many of its standard errors.
-NETWORK_MARGIN = 4.0
-STANDARD_ERRORS = 2.0
-INPUT_MARGIN = 1.5
+# The log-likelihood that each input costs: they were picked from a dozen on these same rows.
+INPUT_COST = 1.5
+# No gain is surer than this, whatever its rows say.
+LEAST_STANDARD_ERROR = 2.0
 MAX_HANDICAP = 50.0
-SHARES = (1.0, 0.75, 0.5)
+# A smaller share changes no forecast by much, and is not worth the training.
+SMALLEST_SHARE = 0.1
+MIXTURES = np.linspace(0.1, 1, 10)
+# Starts and resampled rows come from one fixed stream, so that the data alone decide the verdict.
+STREAM = 0
 
 
-class Choice(NamedTuple):
-    """A setting's linear average, mixed with ``share`` of a network.
+class Networks(NamedTuple):
+    """The networks among the plausible fits, of which their ``draws`` are the ``share``.
 
-    ``gain`` is the held-out log-likelihood that the best network won, if one was trained.
+    ``central`` is the network that is typical of all fits, or ``None`` if a linear fit is.
+    ``errors`` are the best network's held-out ones, in the units and times of ``setting``. ``gain``
+    is the held-out log-likelihood that the best mixture with the linear fit wins.
     """
 
     setting: Setting
-    network: Nonlinear | None = None
-    share: float = 0.0
-    gain: float | None = None
+    share: float
+    draws: Draws
+    central: Model | None
+    errors: FloatArray
+    gain: float | None
+    inputs: tuple[int, ...]
+    shortcuts: tuple[int, ...]
+    penalty: float
 
-    @property
-    def polynomial(self) -> FloatArray:
-        """The shortcuts of the mixture."""
-        own = self.setting.linear.polynomial
-        if self.network is None or self.share == 1:
-            return self.network.polynomial if self.network else own
-        return weighted_sum([own, self.network.polynomial], [1 - self.share, self.share])
-
-    @property
-    def constant(self) -> float:
-        """The constant of the mixture."""
-        added = self.share * self.network.constant if self.network else 0.0
-        return (1 - self.share) * self.setting.linear.constant + added
-
-    @property
-    def errors(self) -> FloatArray:
-        """The held-out errors of the mixture."""
-        own = self.setting.linear.errors
-        if self.network is None or self.share == 1:
-            return self.network.errors if self.network else own
-        return (1 - self.share) * own + self.share * self.network.errors
+    def linear_draws(self) -> int:
+        """Return how many linear draws go with these."""
+        return round(self.draws.count * (1 - self.share) / self.share)
 
 
-def choose(
-    settings: Sequence[Setting], options: Options, window: int, rng: np.random.Generator
-) -> Choice:
-    """Return the first setting's linear average, unless a network beats it clearly."""
-    leader = settings[0]
+class _Evidence(NamedTuple):
+    merit: float
+    share: float
+    gain: float | None
+
+
+def networks(
+    settings: Sequence[Setting], options: Options, window: int, total: int
+) -> Networks | None:
+    """Return the networks' part of at most ``total`` fits, or ``None`` if they have earned none.
+
+    The first of ``settings`` has the linear fit to beat. A network is sought in each.
+    """
     if options.hidden == 0:
-        return Choice(leader)
-    entries: list[Choice] = []
+        return None
+    leader, required, rng = settings[0], bool(options.hidden), generator(STREAM)
+    hopefuls = []
     for setting in settings:
         # Random units find most of what trained ones will, so they must close half of the gap.
         behind = min((leader.merit - setting.merit) / 2, MAX_HANDICAP)
-        if network := fit_network(setting, options, window, behind, rng):
-            mixtures = (
-                Choice(setting, network, s) for s in SHARES[: 1 if options.hidden else None]
-            )
-            entries += [each for each in mixtures if each.share == 1 or is_stable(each.polynomial)]
-    rows = ~np.isnan(leader.linear.errors + sum(entry.errors for entry in entries))
-    if not entries or rows.sum() < 2:
-        return entries[0] if entries and options.hidden else Choice(leader)
+        if proposal := propose(setting, options, window, behind, rng):
+            errors, inputs = proposal.hopeful_errors(), len(proposal.best.inputs)
+            hopefuls.append((_evidence(errors, inputs, setting, leader, required), proposal))
+    if not hopefuls:
+        return None
+    hope, proposal = max(hopefuls, key=lambda pair: pair[0].merit)
+    if hope.share < SMALLEST_SHARE:
+        return None
+    setting, best = proposal.setting, proposal.best
+    found = committee(proposal, required, rng)
+    _, share, gain = _evidence(found.average_errors, len(best.inputs), setting, leader, required)
+    if share < SMALLEST_SHARE:
+        return None
+    errors = proposal.aligned(found.errors[0])
+    noise = held_out_noise(errors, setting.scale.spread)
+    drawn, sizes = retrained(found, math.ceil(share * total), rng)
+    draws = as_draws(proposal, drawn, noise, sizes)
+    members = as_draws(proposal, found.members, noise, np.ones(len(found.members)))
+    central = typical(proposal, members, draws, share)
+    facts = best.inputs, best.shortcuts, best.network.penalty
+    return Networks(setting, share, draws, central, errors, gain, *facts)
 
-    def advantages(entry: Choice) -> FloatArray:
-        own = entry.setting.scale.row_scores(entry.errors, rows)
-        return own - leader.scale.row_scores(leader.linear.errors, rows)
 
-    def merit(entry: Choice) -> float:
-        # A mixture has the linear average's long window too, so it must be worth that.
-        return float(advantages(entry).sum()) - entry.setting.margin - (entry.share < 1)
+def _evidence(
+    errors: FloatArray, inputs: int, setting: Setting, leader: Setting, required: bool
+) -> _Evidence:
+    """Weigh a network's held-out errors, mixed with its setting's linear ones, against the leader.
 
-    best = max(entries, key=merit)
-    gains = advantages(best)
-    needed = max(NETWORK_MARGIN, STANDARD_ERRORS * gains.std() * np.sqrt(len(gains)))
-    # The inputs were picked from a dozen on these same rows.
-    needed += INPUT_MARGIN * len(best.network.inputs) if best.network else 0.0
-    needed += best.setting.margin - leader.margin
-    winner = best if options.hidden or gains.sum() > needed else Choice(leader)
-    return winner._replace(gain=float(gains.sum()))
+    The share is the network's expected part in the mixture, times the chance that the mixture is
+    better than the leader by a standard error more than its choices cost.
+    """
+    own = setting.linear.errors
+    rows = ~np.isnan(errors + own + leader.linear.errors)
+    if rows.sum() < 2:
+        return _Evidence(-math.inf, float(required), None)
+    parts = MIXTURES[-1:] if required else MIXTURES
+    scores = [setting.scale.row_scores(p * errors + (1 - p) * own, rows) for p in parts]
+    advantages = scores - leader.scale.row_scores(leader.linear.errors, rows)
+    gains = advantages.sum(axis=1)
+    gain, likelihoods = float(gains.max()), np.exp(gains - gains.max())
+    merit = gain - INPUT_COST * inputs - (setting.margin - leader.margin)
+    error = max(advantages[gains.argmax()].std() * math.sqrt(rows.sum()), LEAST_STANDARD_ERROR)
+    chance = 1.0 if required else math.erfc((1 - merit / error) / math.sqrt(2)) / 2
+    return _Evidence(merit, round(chance * float(likelihoods @ parts / likelihoods.sum()), 2), gain)

@@ -8,7 +8,7 @@ import numpy as np
 from ..model.gaps import runs_without_gaps
 from ..model.network import Model
 from ..model.series.observations import Observations
-from .contest import Choice
+from .assembly import Choice
 from .filters import filtered
 from .options import Options
 from .selection import Setting
@@ -112,7 +112,7 @@ def _differencing(setting: Setting) -> str:
 
 
 def _linear_part(choice: Choice, options: Options) -> str:
-    if choice.network and choice.share == 1:
+    if choice.network:
         return f"shortcuts on lags {lag_ranges(choice.network.shortcuts)}, trained with the network"
     linear = choice.setting.linear
     text = f"lags {lag_ranges(linear.lags)}"
@@ -129,18 +129,19 @@ def _linear_part(choice: Choice, options: Options) -> str:
 
 
 def _network(choice: Choice, options: Options) -> str:
-    network = choice.network
     if options.hidden == 0:
         return f"none ({BY_HAND})"
-    if network is None:
-        if choice.gain is None:
-            return "none (no sign of non-linearity in the held-out errors)"
-        return "none (one was trained, but its held-out errors are not clearly smaller)"
+    found = choice.networks
+    if found is None:
+        return "none (no clear sign of non-linearity in the held-out errors)"
+    sizes = np.count_nonzero(found.draws.outputs, axis=1)
+    units = f"{sizes.min()} to {sizes.max()}" if np.ptp(sizes) else sizes[0]
     text = (
-        f"{len(network.output)} tanh units on lags {lag_ranges(network.inputs)}, "
-        f"penalty {network.penalty:g}, {choice.share:.0%} of the forecast"
+        f"{units} tanh units on lags {lag_ranges(found.inputs)}, penalty {found.penalty:g}, "
+        f"in {found.share:.0%} of the plausible fits"
     )
-    if choice.gain is None:
+    if found.gain is None:
         return f"{text} ({BY_HAND})"
-    side = "above" if choice.gain >= 0 else "below"
-    return f"{text} (held-out log-likelihood {_about(abs(choice.gain))} {side} the linear fit)"
+    side = "above" if found.gain >= 0 else "below"
+    text += f" (held-out log-likelihood {_about(abs(found.gain))} {side} the linear fit)"
+    return text if found.central else f"none in the typical fit; {text}"

@@ -13,9 +13,9 @@ from ..model.gaps import runs_without_gaps
 from ..model.network import Model
 from ..model.series.observations import Observations, observations
 from ..model.transform import BoxCox
-from .assembly import assembled
+from .assembly import DRAWS, Choice, assembled
 from .candidates import guess_period
-from .contest import Choice, choose
+from .contest import networks
 from .explanation import BY_HAND, explain, explain_gaps, explain_outlier
 from .options import Options
 from .scales import Scale, plausible_scales, rescaled
@@ -74,7 +74,7 @@ def fit(
         notes = [("fit", "every value is the same, so the model is that constant, without noise")]
         return linear([0], np.nanmax(recent), notes=notes, **fields)
     with one_blas_thread():
-        choice, notes = _selected(observed, recent, options, window, rng)
+        choice, notes = _selected(observed, recent, options, window)
     model = assembled(choice, rng, **fields)
     if np.isnan(data).any():
         notes.append(("gaps", explain_gaps(observed, model)))
@@ -90,7 +90,6 @@ def _selected(
     recent: FloatArray,
     options: Options,
     window: int,
-    rng: np.random.Generator,
 ) -> tuple[Choice, list[tuple[str, str]]]:
     """Return the fit that the held-out errors favour, and the notes that say why."""
     scales = _scales(recent, options)
@@ -106,7 +105,8 @@ def _selected(
     elif season and window <= season == guess_period(scales[-1].values) and not options.lags:
         _require_run(window, season + 1)  # rather than lose a season that is plainly there
     ranked = settings(scales, options, season or 1, window, guessed and season != 1)
-    choice = choose(finalists(ranked, scales, options, window), options, window, rng)
+    best = finalists(ranked, scales, options, window)
+    choice = Choice(best[0], networks(best, options, window, DRAWS))
     return choice, list(explain(choice, ranked, options, source))
 
 

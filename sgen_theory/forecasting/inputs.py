@@ -14,6 +14,8 @@ from .training import VARIANCE_FLOOR, Problem, random_units
 MAX_TRAINING_ROWS = 8_000
 MAX_SCREENING_ROWS = 2_000
 MAX_SCREENED_INPUTS = 6
+# With fewer rows, lags that act only together add about this much at most to the best simple set.
+SHORT, WITHIN_REACH = 150, 1.0
 # Values are rounded to this grid, so that a change of units gives the optimiser the same bits.
 GRID = 2.0**-26
 
@@ -53,12 +55,17 @@ def log_likelihood(errors: FloatArray) -> float:
 
 
 def screen_inputs(
-    sample: Sample, pool: Sequence[int], shortcuts: Sequence[int], rng: np.random.Generator
+    sample: Sample,
+    pool: Sequence[int],
+    shortcuts: Sequence[int],
+    needed: float,
+    rng: np.random.Generator,
 ) -> tuple[tuple[int, ...], float]:
     """Return the lags on which random tanh units help most, and the log-likelihood that they gain.
 
     With the hidden weights left random the fit is a ridge regression, so each set of lags costs
     one solve. The sets are the first few lags, and those reached by adding the best lag in turn.
+    A short series is given up at once if its simplest sets are far from the ``needed`` gain.
     """
     rows = sample.spread_rows(MAX_SCREENING_ROWS)
     most = min(len(rows) // 3, 60)
@@ -78,6 +85,10 @@ def screen_inputs(
         return max(map(log_likelihood, fits.held_out)) - 0.5 * len(inputs)
 
     with_all, alone = partial(score, beside=tuple(shortcuts)), partial(score, beside=())
+    if len(rows) < SHORT:
+        simplest = max([tuple(pool[:2]), tuple(pool[:3]), *((lag,) for lag in pool)], key=with_all)
+        if (gain := with_all(simplest) - with_all(())) < needed - WITHIN_REACH:
+            return simplest, gain
     # Lags that act only together, as in a product, are found by starting from the first few. A lag
     # whose effect a long linear fit imitates, as with delayed feedback, is found without that fit.
     first_few = max((tuple(pool[:size]) for size in units), key=with_all)

@@ -1,6 +1,6 @@
-"""Training one tanh layer with shortcuts, by a trust-region Gauss-Newton method."""
+"""Training one tanh layer with shortcuts, by the method of Levenberg and Marquardt."""
 
-from functools import lru_cache
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,11 @@ from .ridge import ridge
 # A mean squared error below this counts as this: the data are standardised and rounded.
 VARIANCE_FLOOR = 1e-12
 DRAWS = 8
+# The first damping, as a share of the mean curvature, and its rise after each step that fails.
+_FIRST_DAMPING = 1e-3
+_RISES = tuple(2.0**power for power in range(1, 9))
+# Training ends once so many steps together gain next to nothing.
+_PATIENCE = 5
 
 
 class Problem(NamedTuple):
@@ -79,6 +84,14 @@ class Network(NamedTuple):
         return result.T
 
 
+class _Point(NamedTuple):
+    loss: float
+    values: FloatArray
+    network: Network
+    units: FloatArray
+    errors: FloatArray
+
+
 def random_units(count: int, inputs: int, rng: np.random.Generator) -> FloatArray:
     """Return hidden weights, bias last, whose bends fall among standardised data."""
     weights = rng.standard_normal((count, inputs))
@@ -104,48 +117,43 @@ def train(start: Network, problem: Problem, iterations: int) -> Network:
     This is the posterior mode under Gaussian noise of unknown size, so a penalty means the same
     on a noisy series as on a nearly deterministic one.
     """
-    from scipy.optimize import minimize  # deferred: a linear fit does not need it
+    from scipy.linalg.lapack import dposv  # deferred: a linear fit does not need it
 
     precisions, count = start.precisions, len(problem.target)
     # Columns that are contiguous in memory make the products below faster.
     problem = Problem(*map(np.asfortranarray, problem))
 
-    # SciPy asks for the value, the gradient and the Hessian at a point one after another.
-    @lru_cache(maxsize=2)
-    def forward(point: bytes) -> tuple[Network, FloatArray, FloatArray]:
-        network = start.with_parameters(np.frombuffer(point))
+    def evaluated(values: FloatArray) -> _Point:
+        network = start.with_parameters(values)
         units = network.units(problem)
-        return network, units, network.errors(problem, units)
+        errors = network.errors(problem, units)
+        loss = float(count * math.log(_variance(errors)) + precisions @ values**2) / 2
+        return _Point(loss, values, network, units, errors)
 
-    @lru_cache(maxsize=2)
-    def derivatives(point: bytes) -> tuple[FloatArray, FloatArray]:
-        network, units, errors = forward(point)
-        jacobian, variance = network.jacobian(problem, units), _variance(errors)
+    point, damping = evaluated(start.parameters), None
+    trail = [point.loss]
+    for _ in range(iterations):
+        jacobian, variance = point.network.jacobian(problem, point.units), _variance(point.errors)
+        descent = point.errors @ jacobian / variance - precisions * point.values
         curvature = jacobian.T @ jacobian / variance
-        curvature.flat[:: len(precisions) + 1] += precisions + 1e-13 * curvature.diagonal()
-        return precisions * np.frombuffer(point) - errors @ jacobian / variance, curvature
-
-    def objective(values: FloatArray) -> float:
-        variance = _variance(forward(values.tobytes())[2])
-        return float(count * np.log(variance) + precisions @ values**2) / 2
-
-    trail: list[float] = []
-
-    def stop_when_flat(intermediate_result: Any) -> None:
-        trail.append(intermediate_result.fun)
-        if len(trail) > 8 and trail[-9] - trail[-1] < 0.01 + 2e-5 * count:
-            raise StopIteration
-
-    result = minimize(
-        objective,
-        start.parameters,
-        method="dogleg",
-        jac=lambda values: derivatives(values.tobytes())[0],
-        hess=lambda values: derivatives(values.tobytes())[1],
-        callback=stop_when_flat,
-        options={"maxiter": iterations, "gtol": 1e-3, "initial_trust_radius": 0.5},
-    )
-    return start.with_parameters(result.x)
+        diagonal = (1 + 1e-13) * curvature.diagonal() + precisions
+        damping = damping or _FIRST_DAMPING * float(diagonal.mean())
+        for rise in _RISES:
+            curvature.flat[:: len(diagonal) + 1] = diagonal + damping
+            *_, step, failed = dposv(curvature, descent)
+            if not failed and (trial := evaluated(point.values + step)).loss < point.loss:
+                break
+            damping *= rise
+        else:
+            break
+        # Nielsen's rule: the better the fall was foretold, the longer the next step.
+        foretold = 2 * (point.loss - trial.loss) / float(step @ (damping * step + descent))
+        damping *= max(0.2, 1 - (2 * min(foretold, 1) - 1) ** 3)
+        point = trial
+        trail.append(point.loss)
+        if len(trail) > _PATIENCE and trail[-1 - _PATIENCE] - point.loss < 0.02 + 4e-5 * count:
+            break
+    return point.network
 
 
 def linearised_leave_one_out(network: Network, problem: Problem) -> FloatArray:

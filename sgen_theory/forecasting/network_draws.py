@@ -1,0 +1,79 @@
+"""Trained networks written as draws of the series itself, and the one that is typical of them."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..core.arrays import FloatArray
+from ..model.gaps import runs_without_gaps
+from ..model.network import Model
+from ..model.noise import Noise
+from ..model.uncertainty import Draws
+from ..simulation.outcomes.glance import glance
+from ..theory.stationarity.integration import difference_terms
+from .filters import polynomial_of
+from .nonlinear import Proposal
+from .training import Network
+
+
+def as_draws(
+    proposal: Proposal, networks: Sequence[Network], noise: Noise, noise_sizes: FloatArray
+) -> Draws:
+    """Return networks of the standardised, filtered differences on the transform's own scale."""
+    sample, best, setting = proposal.sample, proposal.best, proposal.setting
+    scale, way = setting.scale, setting.differencing
+    terms = difference_terms(way.order, way.seasonal, way.period)
+    difference = np.array([terms.get(lag, 0) for lag in range(way.degree + 1)], float)
+    outer = np.convolve(proposal.outer, difference)
+    # The networks see (outer(L) y - offset) / unit, where y is the transformed series.
+    unit = scale.spread * sample.spread
+    offset = scale.spread * sample.mean + (0.0 if way.degree else scale.centre * outer.sum())
+    count, units = len(networks), max(len(network.output) for network in networks)
+    lags = len(outer) - 1 + max(best.shortcuts)
+    shortcuts, constants = np.zeros((count, lags)), np.zeros(count)
+    hidden, (biases, outputs) = np.zeros((count, units, lags)), np.zeros((2, count, units))
+    for k, network in enumerate(networks):
+        inner = polynomial_of(best.shortcuts, network.shortcut[:-1])
+        shortcuts[k] = -np.convolve(outer, inner)[1:]
+        constants[k] = unit * network.shortcut[-1] + offset * inner.sum()
+        for m, (*weights, bias) in enumerate(network.hidden):
+            row = polynomial_of(best.inputs, -np.array(weights) / unit, 0.0)
+            hidden[k, m, : len(outer) + len(row) - 2] = np.convolve(outer, row)[1:]
+            biases[k, m], outputs[k, m] = bias - offset * row.sum(), unit * network.output[m]
+    roots = np.full(count, way.order + way.seasonal)
+    arrays = shortcuts, constants, noise_sizes, roots, hidden, biases, outputs
+    return Draws(scale.transform, noise, *arrays)
+
+
+def typical(proposal: Proposal, members: Draws, draws: Draws, share: float) -> Model | None:
+    """Return the best network whose long run is that of most fits, or ``None`` for a linear fit.
+
+    ``draws`` are the ``share`` of all fits that are networks, and the others settle. ``members``
+    were trained on all rows, so they come first.
+    """
+    scale = proposal.setting.scale
+    starts, lengths = runs_without_gaps(scale.values)
+    ends = (starts + lengths)[lengths >= draws.lags]
+    if proposal.setting.differencing.degree or not ends.size:  # a trend, whichever is taken
+        return _model(members, 0) if share >= 0.5 else None
+    window = scale.centre + scale.spread * scale.values[ends[-1] - draws.lags : ends[-1]]
+
+    def fate(group: Draws, index: int) -> str:
+        return glance(_model(group, index), window).kind.removeprefix("quasi_")
+
+    fates = [fate(draws, index) for index in range(draws.count)] if share > 0.5 else []
+    votes = Counter(fates)
+    linear = draws.count * (1 - share) / share
+    usual = max(votes, key=lambda kind: votes[kind] + linear * (kind == "fixed_point"), default="")
+    rival = votes[usual] if usual != "fixed_point" else 0
+    if votes["fixed_point"] <= linear and rival <= votes["fixed_point"] + linear:
+        return None
+    best = next((i for i in range(members.count) if fate(members, i) == usual), None)
+    if best is None:
+        return _model(draws, fates.index(usual)).replace(noise=members.noise)
+    return _model(members, best)
+
+
+def _model(group: Draws, index: int) -> Model:
+    return Model(**group.model_fields(index))
