@@ -6,6 +6,7 @@ For each map it prints the cells of a 100 x 100 grid at which the number of stab
 differs from the shading, and how many of those are farther than one pixel from the shading's
 border. Newton's method from 600 starts finds the points of codimension 2 by their definitions,
 to be compared with the diagram's. Last, a loop runs just inside and outside each tongue's edges.
+Where that disagrees, as when the cycle repels, Newton's method looks for a fold on the edge.
 """
 
 import sys
@@ -157,6 +158,31 @@ class Reference:
             tail = np.array(tail[-1000:])
             yield len(tail) > q and bool(abs(tail[q:] - tail[:-q]).max() < 1e-7 < np.ptp(tail))
 
+    def fold_at(self, place, level, rotation):
+        """Return the multipliers of a cycle at this very place that has a multiplier 1."""
+        rng, q = np.random.default_rng(0), rotation.denominator
+        times = np.arange(q)
+        before = (times[:, None] - self.j) % q
+        for _ in range(200):
+            x = level + rng.uniform(0, 1.5) * np.cos(
+                2 * np.pi * float(rotation) * times + rng.uniform(0, 7)
+            )
+            for _ in range(40):
+                slopes = np.array([self.forms[1](*window, *place) for window in x[before]])
+                miss = np.array([self.step(window, *place) for window in x[before]]) - x
+                if abs(miss).max() < 1e-12 or np.ptp(x) > 50:
+                    break
+                matrix = -np.eye(q)
+                np.add.at(matrix, (times[:, None], before), slopes)
+                x = x - np.linalg.lstsq(matrix, miss)[0]
+            product = np.eye(len(self.j))
+            for row in slopes:
+                product = np.vstack([row @ product, product[:-1]])
+            multipliers = np.linalg.eigvals(product)
+            if abs(miss).max() < 1e-12 and np.ptp(x) > 1e-3 and abs(multipliers - 1).min() < 1e-4:
+                return multipliers
+        return None
+
 
 def tongue_trials(reference, diagram):
     """Yield, at each edge of a supercritical tongue, whether a loop that is led out of it locks.
@@ -188,7 +214,7 @@ def tongue_trials(reference, diagram):
                     trials = [(place + share * way).tolist() for share in (0.2, 0.02, -0.02)]
                     period, level = edge.rotation.denominator, edge.values[0]
                     found = list(reference.locks(trials, float(level), period))
-                    yield f"{edge.rotation} at {place}", found
+                    yield place, level, edge.rotation, found
                     break
 
 
@@ -216,11 +242,13 @@ def main(seed=0, count=30, *only):
                 row["confirmed" if found else "missed"] += 1
                 if not found:
                     print("   missed", kind, place)
-        for ratio, found in tongue_trials(reference, diagram):
+        for place, level, rotation, found in tongue_trials(reference, diagram):
             agrees = found == [True, True, False]
             row["edges right" if agrees else "edges off"] += 1
             if not agrees:
-                print("   tongue", ratio, found)
+                multipliers = reference.fold_at(place, level, rotation)
+                row["of which no fold" if multipliers is None else "of which folds"] += 1
+                print(f"   tongue {rotation} at {place}: locks {found}, multipliers {multipliers}")
         print(index, text, f"{seconds:.1f} s", {k: int(v) for k, v in row.items() if v}, flush=True)
         print(
             *(
