@@ -78,7 +78,7 @@ def printed(sources, capsys):
 
 def shows(text, promise):
     """Say whether the text holds the promise, and not merely the start of a longer number."""
-    return bool(re.search(rf"(?<![\w.]){re.escape(promise)}(?!\.?\w)", " ".join(text.split())))
+    return bool(re.search(rf"(?<![\w.-]){re.escape(promise)}(?!\.?\w)", " ".join(text.split())))
 
 
 @pytest.mark.parametrize("name", LESSONS)
