@@ -81,8 +81,13 @@ def cubic_time(dimensions: tuple[int, ...], origin: int = 0) -> tuple[sympy.Expr
 
     One mode means the passage between the two signs of the mean. It needs B >> 1 and tau B << 1.
 
-    >>> cubic_time((2, 2))
-    (3*sqrt(pi)*N*exp(B)/(4*sqrt(B)*tau), N*tau**2/(6*sigma**2))
+    Args:
+        dimensions: For each of one or two modes, 2 if it is a wave and 1 if it is the mean.
+        origin: The index of the mode on which the passage starts.
+
+    Examples:
+        >>> cubic_time((2, 2))
+        (3*sqrt(pi)*N*exp(B)/(4*sqrt(B)*tau), N*tau**2/(6*sigma**2))
     """
     origin = whole_number(origin, "origin", 0, len(amplitudes(dimensions)) - 1)
     return _cubic_time(tuple(map(int, dimensions)), origin)

@@ -27,6 +27,13 @@ def backward_equation(dimensions: tuple[int, ...]) -> sympy.Eq:
     """Return the equation of the mean time t, which is zero on the event's boundary.
 
     h is the amplitude of the output. The right side is the memory factor at h's largest slope g.
+
+    Args:
+        dimensions: For each of one or two modes, 2 if it is a wave and 1 if it is the mean.
+
+    Examples:
+        >>> backward_equation((1,)).rhs
+        (2 - 2*g)/x(g)
     """
     radii = amplitudes(dimensions)
     time = sympy.Function("t")(*radii)

@@ -27,7 +27,12 @@ def boundary_shift(lags: int, slope: float = 1.0) -> float:
 
 @cache
 def rate_equation() -> sympy.Eq:
-    """Return the condition that exp(x t/N) is g times its own average over the last N steps."""
+    """Return the condition that exp(x t/N) is g times its own average over the last N steps.
+
+    Examples:
+        >>> rate_equation()
+        Eq(g*(exp(x) - 1)*exp(-x)/x, 1)
+    """
     age = sympy.Symbol("age", positive=True)
     growth = sympy.Symbol("x", positive=True)
     average = sympy.integrate(sympy.exp(-growth * age), (age, 0, 1)).subs(growth, x)

@@ -37,7 +37,15 @@ def shape_moment(power: int, dimension: int) -> sympy.Expr:
 
 
 def amplitudes(dimensions: tuple[int, ...]) -> tuple[sympy.Symbol, ...]:
-    """Return the symbols of the modes' amplitudes."""
+    """Return the symbols of the modes' amplitudes.
+
+    Args:
+        dimensions: For each of one or two modes, 2 if it is a wave and 1 if it is the mean.
+
+    Examples:
+        >>> amplitudes((1, 2))
+        (m, r)
+    """
     dimensions = tuple(
         whole_number(d, "a dimension", 1, 2) for d in listed(dimensions, "dimensions")
     )
@@ -137,8 +145,12 @@ def potential(competition: str = "two_modes") -> Potential:
     N grows; the cubic form also needs a small tau. With unequal gains each mode has a temperature
     of its own, and the drift is no longer a gradient.
 
-    >>> potential("bias").cubic
-    m**4/12 - m**2*tau/2
+    Args:
+        competition: Which two attractors compete.
+
+    Examples:
+        >>> potential("bias").cubic
+        m**4/12 - m**2*tau/2
     """
     dimensions = COMPETITIONS[one_of(competition, "competition", list(COMPETITIONS))]
     radii, scale = amplitudes(dimensions), max(dimensions)

@@ -41,7 +41,12 @@ class Relaxation(Record):
 
 
 def relaxation_formula() -> sympy.Expr:
-    """Return N_eff/|x(g)|, for a slope g < 1."""
+    """Return N_eff/|x(g)|, for a slope g < 1.
+
+    Examples:
+        >>> relaxation_formula()
+        -N_eff/(g + LambertW(-g*exp(-g), -1))
+    """
     return -N_eff / rate_formula(-1)
 
 
@@ -49,8 +54,9 @@ def relaxation_formula() -> sympy.Expr:
 def near_onset() -> sympy.Expr:
     """Return the relaxation time of the cubic amplitude equation.
 
-    >>> near_onset()
-    N/(4*tau)
+    Examples:
+        >>> near_onset()
+        N/(4*tau)
     """
     (r,), potential = amplitudes((2,)), cubic_potential((2,), (tau,))
     (square,) = sympy.solve(sympy.expand(potential.diff(r) / r), r**2)
@@ -63,9 +69,13 @@ def relaxation_time(model: Model) -> Relaxation:
     It holds for a tanh or sine unit whose weights are one non-resonant wave, with a phase up to
     about 1/2, or two modes without phases, of which the constant may be one.
 
-    >>> from sgen_theory import fourier, perceptron
-    >>> round(relaxation_time(perceptron(fourier(400, 73), gain=0.0075)).steps, 1)
-    259.7
+    Args:
+        model: One tanh or sine unit with Fourier weights.
+
+    Examples:
+        >>> from sgen_theory import fourier, perceptron
+        >>> round(relaxation_time(perceptron(fourier(400, 73), gain=0.0075)).steps, 1)
+        259.7
     """
     model = checked_model(model)
     if unit := one_mode_unit(model):

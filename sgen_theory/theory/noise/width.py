@@ -52,8 +52,9 @@ class Width(Record):
 def spread_formula() -> sympy.Expr:
     """Return the spread of A = G r, by equipartition in a well of curvature 1 - g_r.
 
-    >>> spread_formula() ** 2
-    2*G**2*sigma**2/(N_eff*(1 - g_r))
+    Examples:
+        >>> spread_formula() ** 2
+        2*G**2*sigma**2/(N_eff*(1 - g_r))
     """
     temperature = sigma**2 / (N_eff * cosine_moment(1))
     return G * sympy.sqrt(temperature) / sympy.sqrt(1 - g_r)
@@ -67,10 +68,16 @@ def attractor_width(model: Model, noise: Noise) -> Width:
     tips are sharper than its width. It holds for a tanh or sine unit whose weights are one
     non-resonant wave, with a phase up to about 1/2, at up to twice the onset.
 
-    >>> from sgen_theory import Uniform, fourier, perceptron
-    >>> found = attractor_width(perceptron(fourier(50, 17, phi=0.123), "1/17"), Uniform(0.1))
-    >>> round(found.field, 3), round(found.output, 4), round(found.series, 3)
-    (0.021, 0.0066, 0.058)
+    Args:
+        model: One tanh or sine unit whose weights are one wave.
+        noise: The noise that is added at every step, on the network's scale.
+
+    Examples:
+        >>> from sgen_theory import Uniform, fourier, perceptron
+        >>> model = perceptron(fourier(50, 17, phi=0.123), "1/17")
+        >>> found = attractor_width(model, Uniform(0.1))
+        >>> round(found.field, 3), round(found.output, 4), round(found.series, 3)
+        (0.021, 0.0066, 0.058)
     """
     model, noise = checked_model(model), checked_noise(noise)
     unit = one_mode_unit(model)

@@ -71,8 +71,12 @@ def diffusion_formula(update: str = "sequential") -> sympy.Expr:
     A kick moves the Fourier amplitude of n values by 2/n of itself, and turns the phase by the part
     of that across a_1. A window's own feedback doubles the turn; a ring takes N + 1 kicks a step.
 
-    >>> diffusion_formula(), diffusion_formula("parallel")
-    (8*sigma**2/(N_eff**2*a_1**2), 2*sigma**2/(a_1**2*(N + 1)))
+    Args:
+        update: ``"sequential"``, or ``"parallel"`` for eq. 34.
+
+    Examples:
+        >>> diffusion_formula(), diffusion_formula("parallel")
+        (8*sigma**2/(N_eff**2*a_1**2), 2*sigma**2/(a_1**2*(N + 1)))
     """
     if one_of(update, "update", UPDATES) == "parallel":
         return (N + 1) * (2 * sigma / ((N + 1) * a_1)) ** 2 * cosine_moment(1)
@@ -95,15 +99,20 @@ def phase_diffusion(
     Arnold tongue, D is that of the phase's slips, or the result is ``locked`` if it has none. Noise
     too strong for these methods is an ``SgenError``.
 
-    The orbit is the one that ``orbit(model)`` finds, the one near a ``guess``
-    (a stretch of noise-free series), or the given ``orbit``. ``update="parallel"`` is eq. 34.
+    Args:
+        model: The network or map.
+        noise: The noise that is added at every step, on the network's scale.
+        orbit: The orbit whose phase diffuses; by default, the one that ``orbit(model)`` finds.
+        guess: A stretch of noise-free series near the orbit, in its place.
+        update: ``"sequential"``, or ``"parallel"`` for eq. 34.
 
-    >>> from sgen_theory import Gaussian, fourier, perceptron
-    >>> found = phase_diffusion(perceptron(fourier(100, 17), gain=0.022), Gaussian(0.05))
-    >>> f"{found.coefficient:.3g}", found.method
-    ('5.63e-06', 'closed form')
-    >>> phase_diffusion(perceptron(fourier(100, 25), gain=0.03), Gaussian(0.05)).locked
-    True
+    Examples:
+        >>> from sgen_theory import Gaussian, fourier, perceptron
+        >>> found = phase_diffusion(perceptron(fourier(100, 17), gain=0.022), Gaussian(0.05))
+        >>> f"{found.coefficient:.3g}", found.method
+        ('5.63e-06', 'closed form')
+        >>> phase_diffusion(perceptron(fourier(100, 25), gain=0.03), Gaussian(0.05)).locked
+        True
     """
     model, noise = checked_model(model), checked_noise(noise)
     if not noise.std < 1e150:

@@ -89,13 +89,20 @@ def fluctuations(
     """Return the linear response to noise about a stable fixed point, and the mean's shift.
 
     The point is the stable one nearest to the value ``near``, or else to the history's last value,
-    or else the highest. ``within`` limits the search, as in ``fixed_points``. Noise is refused if
-    the next order changes a covariance by 2.5% of the variance, or carries the series away.
+    or else the highest. Noise is refused if the next order changes a covariance by 2.5% of the
+    variance, or carries the series away.
 
-    >>> import sgen_theory as sg
-    >>> found = fluctuations(sg.delay_map("x1/2 + x1**2"), sg.Gaussian(0.01))
-    >>> round(found.mean, 7), round(found.variance, 7), found.autocorrelation([1, 2])
-    (0.0002667, 0.0001333, array([0.5 , 0.25]))
+    Args:
+        model: The network or map.
+        noise: The noise that is added at every step, on the network's scale.
+        near: A value near the fixed point.
+        within: The range in which fixed points are sought, as in ``fixed_points``.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> found = fluctuations(sg.delay_map("x1/2 + x1**2"), sg.Gaussian(0.01))
+        >>> round(found.mean, 7), round(found.variance, 7), found.autocorrelation([1, 2])
+        (0.0002667, 0.0001333, array([0.5 , 0.25]))
     """
     model, noise = checked_model(model), checked_noise(noise)
     near = None if near is None else real_number(near, "near")

@@ -120,10 +120,16 @@ def passage_laws(
     A delay map, or a network with symbols, gets exact coefficients wherever ``derive`` has a closed
     form. Any other model gets one law with numbers, at ``onset(model, parameter, until)``.
 
-    >>> import sgen_theory as sg
-    >>> (law,) = passage_laws(sg.delay_map("x1 + x1**2 - r"))
-    >>> law.kind, law.barrier
-    ('fold', 8*r**(3/2)/(3*sigma**2))
+    Args:
+        model: The network or map, which may have symbols.
+        parameter: The name of the parameter that varies, as in ``onset``.
+        until: The parameter's value at which the search for an onset ends.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> (law,) = passage_laws(sg.delay_map("x1 + x1**2 - r"))
+        >>> law.kind, law.barrier
+        ('fold', 8*r**(3/2)/(3*sigma**2))
     """
     free, p = freed(any_model(model), parameter)
     if p is None:

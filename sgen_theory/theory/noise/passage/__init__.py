@@ -60,15 +60,25 @@ def passage_time(
     sqrt(N)). ``update="parallel"`` is their eq. 34. Any other model that starts on a fixed point or
     a cycle is solved by its paths of least action. Outside their range it is an ``SgenError``.
 
-    >>> from sgen_theory import Gaussian, fourier, perceptron
-    >>> model = perceptron(fourier(200, 26) + fourier(200, 53), gain=0.011)
-    >>> found = passage_time(model, Gaussian(0.261))
-    >>> round(found.barrier, 2), round(float(found.steps), -4), found.method
-    (4.0, 120000.0, 'backward equation')
-    >>> from sgen_theory import linear
-    >>> flood = passage_time(linear([0.5, 0.3]), Gaussian(1), level=6)
-    >>> round(float(flood.steps), -4), round(float(flood.path[-1]), 6)
-    (40000.0, 6.0)
+    Args:
+        model: The network or map.
+        noise: The noise that is added at every step, on the network's scale.
+        event: ``"switch"`` or ``"separatrix"``.
+        start: A history that leads to the first attractor.
+        target: A history that leads to the second one, or ``"infinity"``.
+        level: The value to pass, in place of a target.
+        update: ``"sequential"``, or ``"parallel"`` for eq. 34.
+
+    Examples:
+        >>> from sgen_theory import Gaussian, fourier, perceptron
+        >>> model = perceptron(fourier(200, 26) + fourier(200, 53), gain=0.011)
+        >>> found = passage_time(model, Gaussian(0.261))
+        >>> round(found.barrier, 2), round(float(found.steps), -4), found.method
+        (4.0, 120000.0, 'backward equation')
+        >>> from sgen_theory import linear
+        >>> flood = passage_time(linear([0.5, 0.3]), Gaussian(1), level=6)
+        >>> round(float(flood.steps), -4), round(float(flood.path[-1]), 6)
+        (40000.0, 6.0)
     """
     model, noise = checked_model(model), checked_noise(noise)
     event, update = one_of(event, "event", EVENTS), one_of(update, "update", UPDATES)
