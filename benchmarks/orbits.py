@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import sympy
+
 import sgen_theory as sg
 from sgen_theory.theory.orbits.adjoint import phase_response
 from sgen_theory.theory.orbits.stable_range import stability_range
@@ -40,6 +42,17 @@ def jobs(rng):
         yield Job(f"bifurcation_diagram in r, Ricker, N = {size:,}", diagram)
     cascade = partial(sg.bifurcation_diagram, sg.delay_map("r*x1*(1 - x1)", r=0.5), 3.6)
     yield Job("bifurcation_diagram, logistic map to period 256", cascade)
+    two_lags = {
+        "delayed Ricker map": (sg.delay_map("a*x1*exp(-x2)", a=1.5), 6),
+        "a perceptron's weight": (
+            sg.perceptron([sympy.Symbol("a"), -1], 1.1).with_parameters(a=-2.5),
+            2.5,
+        ),
+        "delayed logistic map": (sg.delay_map("a*x1*(1 - x2)", a=1.5), 2.27),
+    }
+    for name, (model, end) in two_lags.items():
+        diagram = partial(sg.bifurcation_diagram, model, end, "a")
+        yield Job(f"bifurcation_diagram through tongues, {name}", diagram, limit=2)
     for angles, name in ((2, "fig7_1_33"), (3, "fig7_1_25")):
         yield Job(f"orbit, figure 7's {angles}-torus", partial(sg.orbit, reference_model(name)))
     for name in ("nnetar_lynx_boxcox", "nnetar_sunspot"):

@@ -13,7 +13,8 @@ def jobs(rng):
     henon = sg.delay_map("a - b*x2 - x1**2 + R*x1*x2", R=rng.uniform(-0.6, -0.4))
     run = partial(sg.stability_diagram, henon, {"a": (-1.5, 4), "b": (-1.5, 2)})
     yield Job("stability_diagram, 2 lags", run, limit=2)
-    yield Job("stability_diagram, 2 lags, two tongues", partial(run, tongues=["1/5", "2/7"]))
+    run = partial(run, tongues=["1/5", "2/7"])
+    yield Job("stability_diagram, 2 lags, two tongues", run, limit=2)
     for lags in (100, 1000):
         model = sg.delay_map(f"a*x1 + b*x{lags}/(1 + x{lags}**10)")
         run = partial(sg.stability_diagram, model, {"a": (0.5, 0.95), "b": (0.02, 0.8)})

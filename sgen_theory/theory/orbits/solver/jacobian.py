@@ -45,9 +45,9 @@ class Jacobian:
         # Frequencies, phases and the series have unlike units, so the border is scaled to size 1.
         self._count = len(diagonal)
         widths = np.abs(columns).max(axis=0)
-        self._column_scale = np.r_[np.ones(self._count), 1 / np.where(widths > 0, widths, 1)]
+        self._column_scale = np.append(np.ones(self._count), 1 / np.where(widths > 0, widths, 1))
         rows = rows * self._column_scale
-        self._row_scale = np.r_[np.ones(self._count), 1 / np.abs(rows).max(axis=1)]
+        self._row_scale = np.append(np.ones(self._count), 1 / np.abs(rows).max(axis=1))
         self._columns = columns * self._column_scale[self._count :]
         self._rows = rows * self._row_scale[self._count :, None]
 

@@ -81,9 +81,10 @@ class Harmonics(Record):
         other = packed[self.mirror]
         return (packed + other) / 2 + 0.5j * (packed - other)
 
-    @property
+    @cached_property
     def _axes(self) -> tuple[int, ...]:
-        return tuple(range(-len(self.shape), 0))
+        """Those of the grid's axes that need a transform: a cycle of one step does not."""
+        return tuple(range(-max(1, len(self.shape) - (self.period == 1)), 0))
 
     def to_grid(self, coefficients: Any) -> Any:
         """Return the values on the grid of real series, one for each row of coefficients."""
@@ -92,7 +93,8 @@ class Harmonics(Record):
         spectrum = np.zeros(shape, coefficients.dtype)
         where: Any = (..., *(place[half] for place in self.places))
         spectrum[where] = coefficients[..., half]
-        return fft.irfftn(spectrum, self.shape, self._axes, norm="forward", overwrite_x=True)
+        sizes = [self.shape[axis] for axis in self._axes]
+        return fft.irfftn(spectrum, sizes, self._axes, norm="forward", overwrite_x=True)
 
     def transform(self, values: Any) -> Any:
         """Return the half spectrum of real values on the grid."""
@@ -182,6 +184,8 @@ class FourierSeries(Record):
     @cached_property
     def winding(self) -> IntArray:
         """How many times each mode's frequency holds each of ``turns``."""
+        if not self.loose:
+            return self.harmonics.modes[:, 1:]
         rows = self.harmonics.find(self.pinned[self.dimension :])
         detuned = np.zeros((len(self.packed), len(rows)), np.int64)
         detuned[rows, range(len(rows))] = 1
@@ -210,6 +214,8 @@ class FourierSeries(Record):
 
     def on(self, other: Harmonics) -> "FourierSeries":
         """Return the wave cut or padded to other harmonics."""
+        if other is self.harmonics:
+            return self
         rows = self.harmonics.find(other.modes)
         return self.replace(harmonics=other, packed=np.where(rows < 0, 0.0, self.packed[rows]))
 
