@@ -1,5 +1,6 @@
-"""Wide networks: ensembles beside NumPy, torch and onnxruntime in float64, and the analysis."""
+"""Trained networks: ensembles and one path beside NumPy, torch and onnxruntime; the analysis."""
 
+import io
 import itertools
 import warnings
 
@@ -11,6 +12,7 @@ import sgen_theory as sg
 from benchmarks.harness import Job, close
 
 PATHS = 1024
+PATH_STEPS = 1000
 SIZES = [
     (12, 16, 1),
     (24, 64, 1),
@@ -61,8 +63,15 @@ def by_torch(layers, activation, starts, steps):
         )
 
 
-def session_of(layers, activation):
+def one_thread_session(content):
     import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(content, options)
+
+
+def session_of(layers, activation):
     from onnx import TensorProto, helper, numpy_helper
 
     nodes, tensors, h = [], [], "x"
@@ -77,9 +86,7 @@ def session_of(layers, activation):
     ends = ([helper.make_tensor_value_info(n, TensorProto.DOUBLE, [None, None])] for n in ("x", h))
     graph = helper.make_graph(nodes, "network", *ends, tensors)
     proto = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(proto.SerializeToString(), options)
+    return one_thread_session(proto.SerializeToString())
 
 
 def ensemble_job(rng, sizes, activation):
@@ -112,6 +119,73 @@ def ensemble_job(rng, sizes, activation):
     )
 
 
+def modules(lags, units):
+    """Return the classes of an LSTM and of a residual network, by name."""
+    from torch import nn
+
+    class Recurrent(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.lstm, self.out = nn.LSTM(1, units, batch_first=True), nn.Linear(units, 1)
+
+        def forward(self, x):
+            return self.out(self.lstm(x[..., None])[0][:, -1])
+
+    class Residual(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.first, self.out = nn.Linear(lags, units), nn.Linear(units, 1)
+            self.blocks = nn.ModuleList(
+                nn.Sequential(nn.Linear(units, units), nn.ReLU(), nn.Linear(units, units))
+                for _ in range(2)
+            )
+
+        def forward(self, x):
+            h = self.first(x)
+            for block in self.blocks:
+                h = h + block(h)
+            return self.out(h)
+
+    return {"LSTM": Recurrent, "residual": Residual}
+
+
+def path_job(rng, name, lags, units, target):
+    """The peers run in float32, as trained: it is faster, and onnxruntime's LSTM has no other."""
+    import torch
+
+    torch.manual_seed(rng.integers(2**31))
+    torch.set_num_threads(1)
+    module, start = modules(lags, units)[name]().eval(), rng.normal(size=lags).astype(np.float32)
+    model, sessions = sg.from_torch(module, "oldest_first", lags=lags), []
+    with warnings.catch_warnings(action="ignore"):
+        example = (torch.from_numpy(start[None]),)
+        torch.onnx.export(module, example, file := io.BytesIO(), input_names=["x"], dynamo=False)
+        script = torch.jit.freeze(torch.jit.trace(module, example))
+
+    def one_path(step):
+        x = np.concatenate([start, np.empty(PATH_STEPS, np.float32)])[None]
+        for t in range(PATH_STEPS):
+            x[0, lags + t] = step(x[:, t : t + lags]).item()
+        return x[0, lags:]
+
+    def by_onnxruntime():
+        sessions[:] = sessions or [one_thread_session(file.getvalue())]
+        return one_path(lambda x: sessions[0].run(None, {"x": x})[0])
+
+    def by_torchscript():
+        with torch.inference_mode():
+            return one_path(lambda x: script(torch.from_numpy(x)))
+
+    return Job(
+        f"one path, {name} of {units} units on {lags} lags",
+        lambda: sg.simulate(model, PATH_STEPS, start),
+        peers={"onnxruntime": by_onnxruntime, "torch": by_torchscript},
+        same=close(1e-4),
+        target=target,
+        per=(PATH_STEPS, "step"),
+    )
+
+
 def trained(rng, lags, hidden):
     """Return a ReLU network that is trained on a noisy hourly series with a day and a week."""
     hours = 2 * np.pi * np.arange(3000)
@@ -125,6 +199,9 @@ def trained(rng, lags, hidden):
 def jobs(rng):
     for sizes, activation in itertools.product(SIZES, ("tanh", "relu")):
         yield ensemble_job(rng, sizes, activation)
+    for name in ("LSTM", "residual"):
+        yield path_job(rng, name, 12, 16, target=5)
+        yield path_job(rng, name, 24, 32, target=None)
     for lags, hidden, limit in ((168, (256,), 10), (336, (512, 512), 30)):
         model = trained(rng, lags, hidden)
         name = f"analyze, {'-'.join(map(str, (lags, *hidden, 1)))}"

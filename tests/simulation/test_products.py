@@ -6,6 +6,7 @@ import pytest
 import sgen_theory as sg
 from sgen_theory.simulation.engine import block_plan_for
 from sgen_theory.simulation.engine.products import Products
+from sgen_theory.simulation.lyapunov.tangent import Tangents
 
 
 def wide_models():
@@ -41,9 +42,37 @@ def test_noise_thinning_and_workers():
 
 
 def test_divergence_names_the_first_path():
-    model = sg.two_layer(np.ones((64, 64)), np.ones(64), activation="relu")
+    model = sg.two_layer(np.ones((1100, 64)), np.ones(1100), activation="relu")
+    assert isinstance(block_plan_for(model), Products)
     starts = np.ones((300, 64))
     starts[270] = 1e100
     with pytest.raises(sg.Diverged) as caught:
         sg.ensemble(model, 500, 300, starts)
     assert caught.value.index == 270 and np.isfinite(caught.value.path).all()
+
+
+def test_the_gradient_is_that_of_the_graph():
+    rng = np.random.default_rng(2)
+    x = (sg.filters(rng.normal(size=(6, 9))) * 0.4 + rng.normal(size=6)).through("tanh")
+    twice = (rng.normal(size=(6, 4)) @ x[[0, 0, 5, 2]]).through("relu")
+    gated = (twice * x[1] + x * x).through("logistic").join(x[[3, 3]])
+    models = [sg.network(rng.normal(size=(1, 8)) @ gated), sg.network(x[0] + x[0]), *wide_models()]
+    for model in models:
+        rows = rng.normal(size=(7, model.lags))
+        found = Products(model).gradient(rows[:, ::-1].T.copy())
+        assert pytest.approx(model.gradient(rows), abs=1e-13) == found[::-1].T
+
+
+def test_exponents_of_an_intricate_graph_are_those_of_its_stack():
+    weights = np.random.default_rng(3).normal(size=(12, 5)) * [1, 1, 1, 1, 0]
+    top = np.resize([0.9, -0.7, 0.4], 12)
+    h = sg.filters(weights).through("tanh")
+    graph = sg.network(sum(h[k] * top[k] for k in range(1, 12)) + h[0] * top[0])
+    run = np.r_[np.ones(5), sg.simulate(graph, 500, np.ones(5))]
+    growths = []
+    for model in (graph, sg.two_layer(weights, top)):
+        tangents = Tangents(model, 3, np.random.default_rng(0))
+        assert (tangents._products is not None) == (model is graph)
+        tangents.follow(run, growth := np.zeros((1, 3)), 500)
+        growths.append(growth)
+    assert growths[0] == pytest.approx(growths[1], rel=1e-8)

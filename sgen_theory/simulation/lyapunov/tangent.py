@@ -13,6 +13,7 @@ from ...core.jit import REORDER, kernel
 from ...model.arithmetic import FLOAT64
 from ...model.network import Model
 from ..engine.free_run import lagged
+from ..engine.products import Products
 from .growth_rates import finite_slopes
 
 _LONGEST_INTERVAL = 512
@@ -23,6 +24,8 @@ _TOO_CLOSE, _WELL_APART = 1e-6, 1e-3
 _FEW_SUMS, _LONG = 8, 16
 # The gradients of a block of steps are taken at once: so many values a node, and at most in all.
 _BLOCK_VALUES, _GRAPH_VALUES = 2**15, 2**22
+# A larger graph spends its walk on taking and joining units, which its operations do not.
+_FEW_NODES = 32
 
 
 class Tangents:
@@ -41,6 +44,9 @@ class Tangents:
         body, self._basis = model.body, np.empty((0, self.lags))
         if len(body.bank.rows) * self.count <= _FEW_SUMS or self.lags > _LONG * body.width:
             self._basis = model.graph.bank.values[:, self.lags - 1 :: -1].copy()
+        is_intricate = len(body.nodes) > _FEW_NODES and not body.black_boxes
+        lowered = is_intricate and model.formula is None and not len(self._basis)
+        self._products = Products(model) if lowered else None
         values = min(_BLOCK_VALUES, _GRAPH_VALUES // len(body.nodes))
         self._block = max(8, values // max(body.width, 4 if len(self._basis) else model.lags))
 
@@ -72,6 +78,9 @@ class Tangents:
 
     def _slopes(self, run: FloatArray) -> FloatArray:
         """Return each step's gradient: on the basis if there is one, or else oldest lag first."""
+        if self._products is not None:
+            windows = np.ascontiguousarray(lagged(run, self.model.lags)[:, ::-1].T)
+            return self._products.gradient(windows)[-self.lags :].T.copy()
         if not len(self._basis):
             gradient = self.model.gradient(np.ascontiguousarray(lagged(run, self.model.lags)))
             return gradient[:, self.lags - 1 :: -1].copy()

@@ -163,6 +163,6 @@ def _windows(model: Model, history: Any, paths: int, rng: np.random.Generator) -
         values = np.where(np.ma.getmaskarray(history), np.nan, values)
     model.window(values[0])  # the checks and the messages of a single history
     last = model.from_data(values[:, -model.lags :]).copy()
-    for row in np.flatnonzero(np.isnan(last).any(axis=1)):
+    for row in np.unique(np.flatnonzero(np.isnan(last)) // model.lags):
         last[row] = model.window(values[row])
     return last

@@ -1,10 +1,12 @@
 """The steps of many paths. Lanes run across paths, so the cost is arithmetic throughput."""
 
 import math
+from collections.abc import Callable
 
 from . import layout as L
 from .calls import INDEX, INDICES, REALS, Pointer, at, call, reals, routine
-from .lanes import Lanes, Memory, Variable, fma, loop, traced, where
+from .elementary import at_least
+from .lanes import Lanes, Memory, Variable, fma, loop, register_lanes, traced, when, where
 from .layout import STRIP, TILE
 from .scratch import borrow, fill, give_back
 
@@ -13,34 +15,67 @@ _LEAST_STEPS = 512
 
 
 @traced
-def _sums(program: Memory, numbers: Memory, record: Memory, inputs: Memory, out: Memory) -> None:
-    """Write the inputs of a map's units, for a strip of paths."""
-    units, count = record[L.UNITS], record[L.COUNT]
-    indices, weights = program + record[L.LISTED], numbers + record[L.LISTED_WEIGHTS]
-    biases = numbers + record[L.BIAS]
-    zeros, ones = units.constants([0.0] * STRIP), units.constants([1.0] * STRIP)
+def _tiled_sums(
+    program: Memory, numbers: Memory, record: Memory, inputs: Memory, out: Memory
+) -> None:
+    """Write a map's first units, a tile at a time: ``TILE`` units of two registers of paths."""
+    count, indices, lanes = record[L.COUNT], program + record[L.LISTED], 2 * register_lanes()
+    rectified, read_out = record[L.RECTIFIED] > 0, record[L.READ_OUT]
+    ones = count.constants([1.0] * lanes)
 
-    def signal(j: Lanes) -> Lanes:
-        return (inputs + indices[j] * STRIP).load(STRIP)
+    def tiles(finish: Callable[[Lanes, Memory, list[Lanes]], None]) -> None:
+        for first in loop(0, record[L.TILED], TILE):
+            weights = numbers + record[L.LISTED_WEIGHTS] + first * count
+            biases = numbers + record[L.BIAS] + first
+            for path in loop(0, count * 0 + STRIP, lanes):
+                totals = [Variable(biases[i] * ones) for i in range(TILE)]
+                for j in loop(0, count):
+                    values = (inputs + path + indices[j]).load(lanes)
+                    for i, total in enumerate(totals):
+                        total.add_product(weights[j * TILE + i], values)
+                finish(first, out + path, [total.get() for total in totals])
 
-    for first in loop(0, record[L.TILED], TILE):
-        totals = [Variable(biases[first + i] * ones) for i in range(TILE)]
-        for j in loop(0, count):
-            values = signal(j)
-            for i, total in enumerate(totals):
-                total.add_product(weights[j * units + first + i], values)
-        for i, total in enumerate(totals):
-            (out + (first + i) * STRIP).store(total.get())
-    for unit in loop(record[L.TILED], units):
-        # Two sums in turn keep the multipliers busy.
-        even, odd = Variable(zeros), Variable(zeros)
-        for j in loop(0, count & 1):
-            odd.add_product(weights[unit], signal(j))
-        for j in loop(count & 1, count, 2):
-            even.add_product(weights[j * units + unit], signal(j))
-            odd.add_product(weights[(j + 1) * units + unit], signal(j + 1))
-        sums = fma(even.get() + odd.get(), numbers[record[L.SCALE]], biases[unit])
-        (out + unit * STRIP).store(sums)
+    def store(first: Lanes, to: Memory, sums: list[Lanes]) -> None:
+        for i, total in enumerate(sums):
+            (to + (first + i) * STRIP).store(total)
+
+    def add_up(first: Lanes, to: Memory, sums: list[Lanes]) -> None:
+        output = Variable(to.load(lanes))
+        for i, total in enumerate(sums):
+            output.add_product(numbers[read_out + first + i], at_least(total, 0))
+        to.store(output.get())
+
+    with when(record[L.RECTIFIED].equals(0)):
+        tiles(store)
+    with when(rectified & read_out.equals(0)):
+        tiles(lambda first, to, sums: store(first, to, [at_least(total, 0) for total in sums]))
+    with when(read_out > 0):
+        out.store(count.constants([0.0] * STRIP))
+        tiles(add_up)
+
+
+@traced
+def _other_sums(
+    program: Memory, numbers: Memory, record: Memory, inputs: Memory, out: Memory
+) -> None:
+    """Write the units after the tiles, each on four registers of paths."""
+    count, indices, lanes = record[L.COUNT], program + record[L.LISTED], 4 * register_lanes()
+    zeros = count.constants([0.0] * lanes)
+    for unit in loop(record[L.TILED], record[L.UNITS]):
+        weights = numbers + record[L.LISTED_WEIGHTS] + unit * count
+        for path in loop(0, count * 0 + STRIP, lanes):
+            # Two sums in turn keep the multipliers busy.
+            even, odd, signals = Variable(zeros), Variable(zeros), inputs + path
+            for j in loop(0, count & 1):
+                odd.add_product(weights[j], (signals + indices[j]).load(lanes))
+            for j in loop(count & 1, count, 2):
+                even.add_product(weights[j], (signals + indices[j]).load(lanes))
+                odd.add_product(weights[j + 1], (signals + indices[j + 1]).load(lanes))
+            bias = numbers[record[L.BIAS] + unit]
+            sums = Variable(fma(even.get() + odd.get(), numbers[record[L.SCALE]], bias))
+            with when(record[L.RECTIFIED] > 0):
+                sums.set(at_least(sums.get(), 0))
+            (out + unit * STRIP + path).store(sums.get())
 
 
 @traced
@@ -59,9 +94,11 @@ def step_strip(program: Pointer, strip: Pointer, steps: int, work: Pointer) -> N
             record = at(program, program[L.STRIP_OPERATIONS] + k * L.OPERATION_SIZE)
             out, units = at(work, record[L.OUTPUT] * STRIP), record[L.UNITS]
             if record[L.PAIRWISE]:
-                call(record[L.PAIRWISE], (at(program, record[L.LISTED]), work, out, units))
+                call(record[L.PAIRWISE], (at(program, record[L.LISTED]), work, out, units * STRIP))
             else:
-                _sums(program, reals(program, 0), record, now if record[L.ON_WINDOW] else work, out)
+                inputs = now if record[L.ON_WINDOW] else work
+                _tiled_sums(program, reals(program, 0), record, inputs, out)
+                _other_sums(program, reals(program, 0), record, inputs, out)
             if record[L.FUNCTION]:
                 call(record[L.FUNCTION], (out, out, units * STRIP))
         _add_output(now, work, at(program, L.RESULT))

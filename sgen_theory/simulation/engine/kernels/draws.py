@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from . import elementary as f
 from .calls import INDEX, INDICES, REAL, REALS, Pointer, routine
 from .lanes import LANES, Lanes, Memory, Variable, builtin, fma, loop, traced
+from .scratch import fill
 
 STATE_SIZE = 4 * LANES
 
@@ -68,3 +69,9 @@ def gaussian(state: Pointer, out: Pointer, count: int, sigma: float) -> None:
 def uniform(state: Pointer, out: Pointer, count: int, half_width: float) -> None:
     """Write uniform values. ``count`` is a multiple of ``2 LANES``."""
     _uniform(state, out, count, half_width)
+
+
+@routine(INDICES, REALS, INDEX, REAL)
+def nothing(_state: Pointer, out: Pointer, count: int, _scale: float) -> None:
+    """Write zeros, for a run without noise."""
+    fill(out, count, 0.0)

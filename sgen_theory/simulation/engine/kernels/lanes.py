@@ -14,10 +14,20 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 LANES = 8
 _REAL, _WORD, _POSITION = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
+
+
+def register_lanes() -> int:
+    """Return the floats in a register of the processor compiled for: 8 with AVX-512, or else 4.
+
+    Sums that outnumber the registers go through memory, at half the speed.
+    """
+    *_, features = cpu_target.target_context.codegen().magic_tuple()
+    return LANES if "+avx512f" in features else LANES // 2
 
 
 def _operator(real: str, whole: str, *prefix: str, swap: bool = False) -> Callable[..., "Lanes"]:

@@ -4,21 +4,25 @@ A *place* is an offset into the program. A *slot* is an offset into the floats t
 Records list their fields in the order below.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .lanes import LANES
 
+Fields: TypeAlias = dict[int, int]
+
 # The number of paths that are stepped together. At N = 100 their windows fit the first cache.
 STRIP = 32
-# The sums of this many units of a strip fit the registers, and share each read of an input.
+# The sums of this many units are kept in registers, and share each read of an input.
 TILE = 4
 # The perceptron's loop holds this many lags in registers. They are never part of a dot product,
 # since a vector read of values that were just written singly has to wait for them.
 RECENT = 4
-# The slot that holds zero.
+# So many weights fit the second cache.
+CACHED_WEIGHTS = 2**16
+# The slot that holds zero, like the rest of its vector.
 ZERO = 0
 
 # The header, at place 0.
@@ -57,7 +61,7 @@ SCALE = 5
 BIAS = 6
 COUNT = 7
 LISTED = 8  # the place of the COUNT indices, or of the pairs of slots
-LISTED_WEIGHTS = 9  # COUNT rows of WIDTH
+LISTED_WEIGHTS = 9  # COUNT rows of WIDTH; for a strip, of each tile and then each other unit
 SPAN = 10  # a multiple of LANES
 SPAN_START = 11
 SPAN_WEIGHTS = 12  # UNITS rows of SPAN
@@ -65,7 +69,11 @@ FAR = 13  # the slot of UNITS rows of HORIZON; 0 for none
 TILED = 14  # for a strip: how many units are summed TILE at a time, which needs a scale of 1
 PADDING = 15  # the slot at which the span passes its last input; 0 if it does not
 PAIRWISE = 16  # the address of the routine that combines the pairs; 0 for a map
-OPERATION_SIZE = 17
+# For a strip. A rectifier is too cheap for a pass of its own, so it is applied to the sums in
+# their registers. A lone unit that reads them may add them up there too, into the first slot.
+RECTIFIED = 17
+READ_OUT = 18  # the place of that unit's weights; 0 if the tiles are stored
+OPERATION_SIZE = 19
 
 # A stage adds the part of the next LENGTH sums that comes from lags beyond LENGTH.
 ROUTINE = 0
@@ -97,6 +105,7 @@ class Builder:
 
     def __init__(self) -> None:
         self._tables: list[tuple[int, NDArray[Any]]] = []
+        self._shared: dict[bytes, int] = {}
         self._size = padded(HEADER_SIZE)
         self.slots = LANES
 
@@ -106,6 +115,14 @@ class Builder:
         self._tables.append((place, values))
         self._size += padded(len(values))
         return place
+
+    def shared(self, weights: NDArray[np.float64]) -> int:
+        """Like ``place``, but equal tables have one place: a recurrence's then stay cached."""
+        if weights.size > CACHED_WEIGHTS:
+            return self.place(weights)
+        if (key := weights.tobytes()) not in self._shared:
+            self._shared[key] = self.place(weights)
+        return self._shared[key]
 
     def records(self, records: list[dict[int, int]], size: int) -> int:
         """Add records of one size, and return the place of the first. A missing field is 0."""

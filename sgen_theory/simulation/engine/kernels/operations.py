@@ -4,11 +4,12 @@ A node's value is either an operation that is still *open*, so that the next nod
 it, or the slots that hold its units. Taking and joining only rearrange slots, and cost nothing.
 """
 
+import math
 import operator
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numba import types
@@ -22,16 +23,24 @@ from ....model.activations import ACTIVATIONS, Activation
 from ....model.graph import Graph
 from ....model.weights import Fourier
 from .calls import INDEX, INDICES, REALS, Pointer, Routine
-from .lanes import Lanes, Memory, loop, traced
+from .lanes import LANES, Lanes, Memory, loop, traced
 from .layout import ZERO, Builder
 
 Slots: TypeAlias = NDArray[np.int64]
 _IDENTITY = ACTIVATIONS["identity"]
 
-# The nodes that combine two signals unit by unit, in the arithmetic of ``Lanes``.
-PAIRWISE: dict[str, Callable[[Lanes, Lanes], Lanes]] = {
-    nodes.Add.__name__: operator.add,
-    nodes.Multiply.__name__: operator.mul,
+
+class Combination(NamedTuple):
+    """A symmetric function of ``Lanes`` or arrays, and its slope by one side, given the other."""
+
+    value: Callable[[Any, Any], Any]
+    slope: Callable[[Any], Any]
+
+
+# The nodes that combine two signals unit by unit.
+PAIRWISE = {
+    nodes.Add.__name__: Combination(operator.add, lambda _: 1.0),
+    nodes.Multiply.__name__: Combination(operator.mul, lambda other: other),
 }
 
 
@@ -59,6 +68,15 @@ class Map(NamedTuple):
     def is_constant(self) -> bool:
         return not self.matrix.size
 
+    @property
+    def is_delicate(self) -> bool:
+        """Say whether the sums must be taken directly, and of the weights as they are.
+
+        A tie at a jump has to stay one, and rescaled weights may overflow.
+        """
+        grows = abs(self.scale) > 1
+        return self.exact or (grows and math.isinf(self.scale * np.abs(self.matrix).max()))
+
     def rescaled(self) -> "Map":
         """Return the same map with the scale multiplied into the weights."""
         if self.scale == 1:
@@ -76,6 +94,14 @@ class Pairwise(NamedTuple):
     @property
     def units(self) -> int:
         return len(self.pairs)
+
+    @property
+    def is_in_vectors(self) -> bool:
+        """Say whether each vector of units reads, on either side, a vector of slots or zeros."""
+        lane = np.arange(self.units) % LANES
+        first = self.pairs[np.arange(self.units) - lane]
+        in_a_row = self.pairs == first + lane[:, None] * (first != ZERO)
+        return self.units > 1 and bool(in_a_row.all()) and not (first % LANES).any()
 
 
 Operation: TypeAlias = Map | Pairwise
@@ -149,6 +175,11 @@ class Lowering:
         return np.arange(first, first + value.units)
 
 
+def used_columns(matrix: FloatArray) -> NDArray[np.int64]:
+    """Return the columns that matter, last first: a sum should wait for its newest term only."""
+    return np.nonzero(matrix.any(axis=0))[0][::-1]
+
+
 def _constant(numbers: FloatArray) -> Map:
     return Map(np.empty((len(numbers), 0)), np.empty(0, np.int64), numbers)
 
@@ -188,15 +219,15 @@ def _read_by_jumps(graph: Graph) -> set[int]:
 @traced
 def _combine(kind: str, width: str, pairs: Memory, work: Memory, out: Memory, count: Lanes) -> None:
     lanes = int(width)
-    for i in loop(0, count):
-        left, right = ((work + pairs[i * 2 + side] * lanes).load(lanes) for side in (0, 1))
-        (out + i * lanes).store(PAIRWISE[kind](left, right))
+    for i in loop(0, (count + (lanes - 1)) >> (lanes.bit_length() - 1)):
+        left, right = ((work + pairs[i * 2 + side]).load(lanes) for side in (0, 1))
+        (out + i * lanes).store(PAIRWISE[kind].value(left, right))
 
 
 @cache
-def pairwise_routine(kind: str, paths: int) -> Routine:
-    """Return ``(pairs, work, out, count)`` for slots that hold a float for each of some paths."""
-    width = str(paths)
+def pairwise_routine(kind: str, lanes: int) -> Routine:
+    """Return ``(pairs, work, out, count)``: ``count`` floats, ``lanes`` from a pair of offsets."""
+    width = str(lanes)
 
     def combine(pairs: Pointer, work: Pointer, out: Pointer, count: int) -> None:
         _combine(kind, width, pairs, work, out, count)

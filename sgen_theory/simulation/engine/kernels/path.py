@@ -75,10 +75,13 @@ def _sums(
         # Padding may hold anything, such as log 0, and a weight of zero does not undo that.
         last, own = work + (record[L.PADDING] & -LANES), record[L.PADDING] & (LANES - 1)
         last.store(where(span.constants(list(range(LANES))) < own, last.load(), 0.0))
-    wide_end = where(span > 0, span * 0, width & -WIDE)
-    for first in loop(0, wide_end, WIDE):
-        finish(first, Variable(span.constants([0.0] * WIDE)), WIDE)
-    for first in loop(wide_end, width, LANES):
+    done: Lanes | int = 0
+    for lanes in (WIDE, WIDE // 2):
+        end = where(span > 0, span * 0, width & -lanes)
+        for first in loop(done, end, lanes):
+            finish(first, Variable(span.constants([0.0] * lanes)), lanes)
+        done = end
+    for first in loop(done, width, LANES):
         total = Variable(span.constants([0.0] * LANES))
         with when(span > 0):
             for unit in loop(first, where(units < first + LANES, units, first + LANES)):

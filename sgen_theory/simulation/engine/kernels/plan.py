@@ -1,12 +1,10 @@
 """A model laid out for the kernels, with the cheapest way to take each of its sums."""
 
-import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ....core.arrays import FloatArray
 from ....core.exact import exact, to_float
 from ....model.network import Model
 from . import block, convolution, path, sliding
@@ -14,8 +12,10 @@ from . import layout as L
 from .forms import array_routine, scalar_routine
 from .fused import MOST_INSTRUCTIONS, fused_routines
 from .lanes import LANES
-from .operations import Lowering, Map, Operation, Pairwise, pairwise_routine
+from .layout import Fields
+from .operations import Lowering, Map, Operation, Pairwise, pairwise_routine, used_columns
 from .recipe import Recipe, recipe_for
+from .strip_plan import strip_fields
 
 # Up to this many lags, a direct sum hides behind the latency of the activation.
 DIRECT_LAGS = 256
@@ -32,8 +32,6 @@ _UNIT_WORK = 32
 # In cycles: the wait for one multiply-add of a chain, and the reduction that ends a dot product.
 _LATENCY, _REDUCTION = 4, 16
 
-Fields: TypeAlias = dict[int, int]
-
 
 class Plan(NamedTuple):
     """``program`` is all that the kernels need. ``chunk`` is a good number of steps a call."""
@@ -43,27 +41,13 @@ class Plan(NamedTuple):
     chunk: int
 
 
-def _used(matrix: FloatArray) -> NDArray[np.int64]:
-    """Return the columns that matter, last first: a sum should wait for its newest term only."""
-    return np.nonzero(matrix.any(axis=0))[0][::-1]
-
-
-def _is_delicate(part: Map) -> bool:
-    """Say whether the sums must be taken directly, and of the weights as they are.
-
-    A tie at a jump has to stay one, and rescaled weights may overflow.
-    """
-    grows = abs(part.scale) > 1
-    return part.exact or (grows and math.isinf(part.scale * np.abs(part.matrix).max()))
-
-
 def _far_stages(builder: L.Builder, part: Operation) -> list[Fields]:
     """Return the stages that take over the distant lags, if that pays."""
     if isinstance(part, Pairwise) or part.inputs is not None:
         return []
-    if part.matrix.shape[1] <= DIRECT_LAGS or _is_delicate(part):
+    if part.matrix.shape[1] <= DIRECT_LAGS or part.is_delicate:
         return []
-    used = _used(part.matrix)
+    used = used_columns(part.matrix)
     if len(used) <= SPARSE_LAGS or used[0] < DIRECT_LAGS:
         return []
     if 0 < sliding.term_count(part.waves) <= SLIDING_TERMS * len(part.waves):
@@ -78,7 +62,7 @@ def _listed(builder: L.Builder, part: Map, columns: NDArray[np.int64], width: in
         L.WIDTH: width,
         L.COUNT: len(columns),
         L.LISTED: builder.place(-1 - columns if part.inputs is None else part.inputs[columns]),
-        L.LISTED_WEIGHTS: builder.place(weights),
+        L.LISTED_WEIGHTS: builder.shared(weights),
     }
 
 
@@ -102,7 +86,7 @@ def _path_sums(
     The first ``held`` columns are left out: the perceptron's loop has them in registers.
     """
     matrix = part.matrix[:, : near or None]
-    width, used = L.padded(part.units), _used(matrix)
+    width, used = L.padded(part.units), used_columns(matrix)
     end = near or (int(used[0]) + 1 if len(used) else 0)
     start, fields = _span(part, end, sizes)
     by_list = np.count_nonzero(used >= start) * max(_LATENCY, width / LANES)
@@ -115,24 +99,15 @@ def _path_sums(
     return fields | _listed(builder, part, used[(used < start) & (used >= held)], width)
 
 
-def _strip_fields(builder: L.Builder, part: Operation) -> Fields:
-    if isinstance(part, Pairwise):
-        return {L.PAIRWISE: pairwise_routine(part.kind, L.STRIP).address}
-    fields = {}
-    if not _is_delicate(part):
-        part = part.rescaled()
-        fields = {L.TILED: part.units - part.units % L.TILE, L.SCALE: builder.place(1.0)}
-    return fields | _listed(builder, part, _used(part.matrix), part.units)
-
-
 def _common_fields(builder: L.Builder, slot: int, part: Operation) -> Fields:
     """Return an operation's record for one path, but for a map's sums."""
     width, activation = L.padded(part.units), part.activation
     function = 0 if activation.is_identity else array_routine(activation.formula).address
     fields = {L.UNITS: part.units, L.WIDTH: width, L.OUTPUT: slot, L.FUNCTION: function}
     if isinstance(part, Pairwise):
-        pairs = builder.place(np.resize(part.pairs, (width, 2)))
-        return fields | {L.PAIRWISE: pairwise_routine(part.kind, 1).address, L.LISTED: pairs}
+        lanes = LANES if part.is_in_vectors else 1
+        pairs = builder.place(np.resize(part.pairs, (width, 2))[::lanes])
+        return fields | {L.PAIRWISE: pairwise_routine(part.kind, lanes).address, L.LISTED: pairs}
     bias = np.zeros(width)
     if part.bias is not None:
         bias[: part.units] = part.bias
@@ -145,7 +120,7 @@ def _perceptron(graph: Lowering) -> Map | None:
     unit, *others = graph.operations.values()
     if others or graph.terms[1] != L.ZERO or not isinstance(unit, Map) or unit.units > 1:
         return None
-    return None if unit.inputs is not None or _is_delicate(unit) else unit.rescaled()
+    return None if unit.inputs is not None or unit.is_delicate else unit.rescaled()
 
 
 def _perceptron_fields(builder: L.Builder, unit: Map) -> Fields:
@@ -190,7 +165,9 @@ def make_plan(model: Model) -> Plan:
     header[L.SIGNALS] = builder.slots
     records = {slot: _common_fields(builder, slot, part) for slot, part in operations.items()}
     if model.lags <= STRIP_LAGS:
-        strip = [records[slot] | _strip_fields(builder, part) for slot, part in operations.items()]
+        strip = [
+            records[slot] | own for slot, own in strip_fields(builder, operations, graph.terms)
+        ]
         header[L.STRIP_STEP] = block.step_strip.address
         header[L.STRIP_OPERATIONS] = builder.records(strip, L.OPERATION_SIZE)
     header |= _path_fields(builder, operations, records, held=0 if unit is None else L.RECENT)
