@@ -1,5 +1,6 @@
 """A function that is known only by its values, and the little that can be measured about it."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +13,11 @@ from ..core.errors import SgenError, brief
 _PROBES, _SLOPE_PROBES = 64, 3
 # Steps for differences, as shares of the inputs' spread. The largest suit float32.
 _STEPS = 10.0 ** np.arange(-8, -1)
+# Far from zero float32 is too coarse for those. Then come so many of its spacings, up to a share.
+_COARSE_STEPS, _LONGEST_STEP = 2.0 ** np.arange(4, 9), 0.3
+# With a finer spacing than this share of the spread, a smooth function would have shown slopes.
+# Trees also take their inputs in float32, so that alone counts only where it costs them the data.
+_COARSE_OUTPUTS, _COARSE_INPUTS = 1e-4, 1e-3
 # A function has slopes if its two one-sided differences agree this well at some step.
 _AGREEING = 0.05
 # One-sided differences that part by this share lie on a jump or a kink.
@@ -26,8 +32,9 @@ _BATCH_VALUES = 2**19
 class BlackBox:
     """``predict``, from rows of inputs to one number each. ``typical`` are rows like the data.
 
-    It is ``flat`` if it is piecewise constant there, as trees are. ``rounding`` is the error of
-    one value, ``slope_error`` that of a row's slopes together, and ``seconds`` the time of a call.
+    It is ``flat`` if it is piecewise constant there, as trees are, and also ``coarse`` if its steps
+    are no more than the rounding of float32. ``rounding`` is the error of one value,
+    ``slope_error`` that of a row's slopes together, and ``seconds`` the time of a call.
     """
 
     def __init__(self, predict: Callable[[FloatArray], Any], typical: FloatArray) -> None:
@@ -40,7 +47,9 @@ class BlackBox:
             raise self.not_finite(rows[0], values[0])
         rows, values = rows[known], values[known]
         self.seconds = self._timed_alone(rows, values)
+        self._spacing = 2.0 ** (math.frexp(self.size)[1] - 24)  # of float32
         self.flat, self.step, self.rounding = self._resolution(rows, values)
+        self.coarse = self.flat and self._is_coarse(rows, values)
         near, far = (self._differences(rows[:_SLOPE_PROBES], k * self.step) for k in (1, 2))
         self.slope_error = float(np.median(np.nan_to_num(np.abs(near - far)).sum(axis=1)))
         self.slope_error += self.rounding / self.step
@@ -128,7 +137,8 @@ class BlackBox:
         """Return whether the function is flat, the step for differences, and the rounding."""
         directions = generator(0).uniform(-1, 1, rows.shape) * self.spread
         found: list[tuple[float, float, Any]] = []
-        for step in _STEPS:
+        coarse = _COARSE_STEPS * self._spacing / self.spread
+        for step in (*_STEPS, *coarse[(coarse > _STEPS[-1]) & (coarse < _LONGEST_STEP)]):
             up, down = (s * (self.values(rows + s * step * directions) - values) for s in (1, -1))
             moved = np.abs(up) + np.abs(down)
             # Among few moving rows, rounding alone can make the two sides agree.
@@ -141,7 +151,18 @@ class BlackBox:
         # Central differences have a smaller truncation error, so their best step is longer.
         central = step / max(parting, 1e-9) ** (1 / 4)
         rounding = max(float(np.quantile(gaps, 0.75)) / 2, 2.0**-53 * float(np.abs(values).max()))
-        return False, float(min(central, _STEPS[-1])) * self.spread, rounding
+        return False, float(min(central, max(step, _STEPS[-1]))) * self.spread, rounding
+
+    @np.errstate(all="ignore")
+    def _is_coarse(self, rows: FloatArray, values: FloatArray) -> bool:
+        """Say whether the function works in float32, and mostly moves within a few of its steps."""
+        share = self._spacing / self.spread
+        gives = share > _COARSE_OUTPUTS and (values == _in_float32(values)).all()
+        takes = share > _COARSE_INPUTS and (values == self.values(_in_float32(rows))).all()
+        if not (gives or takes):
+            return False
+        moves = generator(0).uniform(-1, 1, rows.shape) * _COARSE_STEPS[0] * self._spacing
+        return bool(np.mean(self.values(rows + moves) != values) > 1 / 2)
 
     @np.errstate(all="ignore")
     def _differences(self, rows: FloatArray, step: float) -> FloatArray:
@@ -155,6 +176,10 @@ class BlackBox:
         smaller = np.where((np.abs(up) < np.abs(down)) | np.isnan(down), up, down)
         whole = np.abs(up - down) <= _BROKEN * (np.abs(up) + np.abs(down))
         return np.where(whole, (up + down) / 2, smaller)
+
+
+def _in_float32(values: FloatArray) -> FloatArray:
+    return values.astype(np.float32).astype(np.float64)
 
 
 def needs_more_than_values() -> SgenError:

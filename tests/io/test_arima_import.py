@@ -1,6 +1,7 @@
 """statsmodels' ARIMA(p, d, 0), against its own forecasts and their variance."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from statsmodels.tsa.ar_model import AutoReg
 from statsmodels.tsa.arima.model import ARIMA
@@ -55,3 +56,27 @@ def test_autoreg_with_held_regressors():
     model = sg.from_statsmodels(results, regressors=[0.5, 120])
     own = results.forecast(6, exog=np.tile([0.5, 120], (6, 1)))
     assert sg.simulate(model, 6) == pytest.approx(own, rel=1e-10)
+
+
+@pytest.mark.parametrize("gaps", [[-2], [-3, -4, -9], [-1], [-1, -3], [-1, -2, -4], [-5], [-20]])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"order": (3, 0, 0)},
+        {"order": (2, 1, 0), "trend": "t", "concentrate_scale": True},
+        {"order": (1, 0, 0), "seasonal_order": (1, 1, 0, 4)},
+    ],
+)
+def test_forecasts_after_late_gaps_are_its_own(options, gaps):
+    series, source = SERIES.copy(), ARIMA(SERIES, **options)
+    series[gaps] = np.nan
+    results = ARIMA(series, **options).filter(source.start_params)
+    model = sg.from_statsmodels(results)
+    assert sg.simulate(model, 12) == pytest.approx(results.forecast(12), rel=1e-8)
+
+
+@pytest.mark.parametrize("fitted", [lambda y: AutoReg(y, 3), lambda y: ARIMA(y, order=(3, 0, 0))])
+def test_a_late_date_that_the_fit_skipped_is_refused(fitted):
+    series = pd.Series(SERIES, pd.date_range("2020-01-01", periods=len(SERIES)))
+    with pytest.raises(sg.SgenError, match="skips a date"):
+        sg.from_statsmodels(fitted(series.drop(series.index[-2])).fit())

@@ -190,3 +190,38 @@ def test_trees_of_differences_on_a_cycle_of_steps_drift():
     model = sg.from_function(steps, 1, history=[0.3, 1.3], differences=1)
     run = sg.long_run(model, max_steps=20_480)
     assert (run.kind, run.drift) == ("diverges", pytest.approx(-0.5))
+
+
+def far_from_zero(level, widened=False):
+    """Return a float32 function that rests at a level, and a history with a spread near 1."""
+
+    def predict(x):
+        step = np.tanh((x.astype("f") - np.float32(level)) @ np.array([0.2, 0.5], "f"))
+        return step.astype(float) + level if widened else step + np.float32(level)
+
+    return (
+        predict,
+        2,
+        "oldest_first",
+        level + 3 * sg.simulate(sg.linear([0.5]), 200, noise=sg.Gaussian(0.3), seed=0),
+    )
+
+
+@pytest.mark.parametrize("widened", [False, True])
+def test_float32_far_from_zero_has_slopes_or_is_refused(widened):
+    found = sg.lyapunov(sg.from_function(*far_from_zero(1e4, widened)), steps=500, seed=0)
+    assert found.exponents[0] == pytest.approx(np.log(max(np.roots([1, -0.5, -0.2]))), abs=0.02)
+    with pytest.raises(sg.SgenError, match="float32, which is too coarse"):
+        sg.from_function(*far_from_zero(1e6, widened))
+    assert sg.from_function(*far_from_zero(1e6, widened), insist=True).lags == 2
+
+
+def test_a_short_cycle_of_float32_widens_the_error():
+    def logistic(x):
+        u = x[:, 0].astype("f") - np.float32(900)
+        return np.float32(3.9) * u * (1 - u) + np.float32(900)
+
+    exact = sg.delay_map("3.9*x1*(1 - x1)", history=[0.3])
+    model = sg.from_function(logistic, 1, history=900 + sg.simulate(exact, 100))
+    found = sg.lyapunov(model, steps=2000, seed=0)
+    assert abs(found.exponents[0] - sg.lyapunov(exact).exponents[0]) < 2 * found.errors[0] < 0.5

@@ -121,7 +121,11 @@ def lyapunov(
         if not (Rate(found.exponents[0], found.errors[0]).grows or (kicked and kicked.grows)):
             return found
         beside = nudged(model), shaken(window, end, rng)
-        return _averaged(*beside, count, steps, burn_in, restarts, rng)[0].replace(moved=True)
+        found, run = _averaged(*beside, count, steps, burn_in, restarts, rng)
+        if model.body.black_boxes and repeats_exactly(end := run_from(model, run, _END)):
+            # Float32 rounds the move away. Its cycle samples the attractor at only so many points.
+            found = found.replace(errors=found.errors + len(np.unique(end[_END // 2 :])) ** -0.5)
+        return found.replace(moved=True)
     if kicked is None:
         return found
     if count > 1:

@@ -77,7 +77,7 @@ def imported_model(
     scale = to_float(exact(options.get("scale", 1), "scale"))
     if scale <= 0:
         raise SgenError(f"scale must be positive, not {scale:g}")
-    differences = options.get("differences")
+    is_scaled, differences = (center, scale) != (0, 1), options.get("differences")
     polynomial = difference_polynomial(0 if differences is None else differences)
     held = held_values(options.get("regressors"))
     values, size = np.array([list(held.values())]), int(np.prod(shape)) - len(held)
@@ -89,12 +89,12 @@ def imported_model(
             "lags, give their values as regressors"
         )
     with np.errstate(all="ignore"):  # weights that are not finite are refused by the model
-        given = (inputs(size) - center) / scale
+        given = (inputs(size) - center) / scale if is_scaled else inputs(size)
         given = joined([given, values], 1)[0, columns] if held else given
         result = follow(given.reshape(shape))
         tensor, entry = _chosen(result, options.get("output"))
         result = (result[tensor] if isinstance(result, list) else result).take(np.array([entry]))
-        layers, shortcut = written(result * scale + center)
+        layers, shortcut = written(result * scale + center if is_scaled else result)
     bare = Model(layers, shortcut=shortcut)  # type: ignore[arg-type]
 
     def predict(rows: FloatArray) -> FloatArray:
@@ -126,7 +126,7 @@ def imported_model(
     notes = [("source", source.name)]
     if held:
         notes.append(("regressors", f"held at {', '.join(f'{v:g}' for v in held.values())}"))
-    notes += checked_against_history(checked, lags, (center, scale) != (0, 1), insist, bool(held))
+    notes += checked_against_history(checked, lags, is_scaled, insist, bool(held))
     noise = options.get("noise")
     if isinstance(noise, str) and one_of(noise, "noise", ["residuals"]):
         noise = residual_noise(one_step_errors(checked, lags))
@@ -153,7 +153,7 @@ def _columns(held: dict[Any, float], size: int, source: str) -> Any:
     places = [whole_number(k, "a regressor's position", -count, count - 1) % count for k in held]
     if len(set(places)) < len(places):
         raise SgenError("regressors gives one input two values; give it one")
-    return np.argsort(np.r_[np.setdiff1d(np.arange(count), places), places])
+    return np.argsort([*np.delete(np.arange(count), places), *places])
 
 
 def _chosen(result: Any, output: Any) -> tuple[int, int]:

@@ -46,10 +46,19 @@ def from_function(
     Paths, forecasts, the long run and the report work, and exponents come from differences.
     Whatever needs a formula or weights is refused, and so is ``save``.
 
-    >>> import sgen_theory as sg
-    >>> model = from_function(lambda x: x.mean(axis=1), 2, "oldest_first", history=[0, 8])
-    >>> sg.simulate(model, 3)
-    array([4., 6., 5.])
+    Args:
+        predict: The function, of one window in each row.
+        lags: The number of past values that it takes, or their list.
+        order: ``"newest_first"`` or ``"oldest_first"``; not needed for one lag.
+        history: The series, oldest first.
+        noise: A noise, or ``"residuals"`` for that of the one-step errors on the history.
+        **options: Those named above.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> model = from_function(lambda x: x.mean(axis=1), 2, "oldest_first", history=[0, 8])
+        >>> sg.simulate(model, 3)
+        array([4., 6., 5.])
     """
     if not callable(predict):
         hint = "; pass its method, as in estimator.predict" * hasattr(predict, "predict")
@@ -83,6 +92,13 @@ def from_function(
     frame = linear(np.zeros(window), **fields)
     typical = _typical(frame, used, bank, center, scale)
     box = BlackBox(predict, (typical - center) / scale)
+    if box.coarse and not insist:
+        raise SgenError(
+            f"predict computes in float32, which is too coarse for values near {box.size:.3g} that "
+            f"vary by {box.spread:.3g}: its slopes are lost to rounding. Compute in float64 "
+            "(module.double() in torch), or train on centred values and give center; for trees, "
+            "which have no slopes, give insist=True"
+        )
     x, is_scaled = filters(bank), (center, scale) != (0, 1)
     value = Expression(1, Opaque(box), (x - center) * (1 / scale) if is_scaled else x)
     model = network(value * scale + center if is_scaled else value, shortcut=shortcut, **fields)

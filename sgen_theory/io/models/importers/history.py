@@ -129,6 +129,6 @@ def _predicted(model: Model, lags: Sequence[int], rows: FloatArray) -> FloatArra
 
 def _size(errors: FloatArray) -> float:
     """Return the root mean square of the errors that are known, or 0 if none is."""
-    errors = errors[~np.isnan(errors)]
+    errors = errors[~unknown] if (unknown := np.isnan(errors)).any() else errors
     with np.errstate(over="ignore"):
         return float(np.sqrt(errors @ errors / max(len(errors), 1)))

@@ -61,8 +61,12 @@ class Tape:
 
     def groups_of(self, units: Any) -> list[Units]:
         """Return the groups that hold some units."""
-        found = np.searchsorted(self.starts, np.unique(units), side="right") - 1
-        return [self.groups[index] for index in np.unique(found)]
+        if not len(units):
+            return []
+        first = units.min()
+        distinct = first + np.flatnonzero(np.bincount(units - first))
+        found = np.searchsorted(self.starts, distinct, side="right") - 1
+        return [self.groups[index] for index in dict.fromkeys(found.tolist())]
 
 
 class Signal:

@@ -15,6 +15,9 @@ from ....model.series.observations import observations
 from .agreement import PROBES, TOLERANCES, Source
 from .assembly import held_values, imported_model
 
+# So many values give a long series' spread and size well enough for a tolerance.
+_SAMPLED = 10_000
+
 
 class _Fit(NamedTuple):
     """``constant + weights . lags`` of the differences, and the source's last forecasts."""
@@ -31,7 +34,19 @@ def from_statsmodels(results: Any, name: str | None = None, *, regressors: Any =
     """Return the model of a fitted ``AutoReg`` or ARIMA(p, d, 0), with its series and its noise.
 
     The ARIMA may be seasonal, or a ``SARIMAX``. ``regressors`` gives the values at which to hold
-    an ``AutoReg``'s ``exog``, as a list or by name.
+    an ``AutoReg``'s ``exog``, as a list or by name. A gap among the values that a forecast starts
+    from is filled with the ARIMA's own estimate.
+
+    Args:
+        results: What ``fit()`` returned.
+        name: The model's name.
+        regressors: The values at which to hold ``exog``.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> from statsmodels.tsa.ar_model import AutoReg
+        >>> from_statsmodels(AutoReg(np.asarray(sg.dataset("lynx")), 2).fit()).lags
+        2
     """
     optional_library("statsmodels", "statsmodels")
     source: Any = getattr(results, "model", None)
@@ -45,13 +60,18 @@ def from_statsmodels(results: Any, name: str | None = None, *, regressors: Any =
     fit = (_autoregression if kind == "AutoReg" else _arima)(results, held_values(regressors))
     history = observations(source.data.orig_endog, f"the {kind}'s series")
     series = np.asarray(source.endog, dtype=np.float64).ravel()
-    if not np.array_equal(history.values[~np.isnan(history.values)], series[~np.isnan(series)]):
+    in_turn = (values[~np.isnan(values)] for values in (history.values, series))
+    if not isinstance(source.data.orig_endog, np.ndarray) and not np.array_equal(*in_turn):
         raise SgenError(
             f"{kind} takes its rows as they come, and this series is not in the order of its "
             "dates, or repeats one; fit it again after sort_index(), with each date once"
         )
     weights = fit.weights if len(fit.weights) else np.zeros(1)
     lags = np.flatnonzero(weights) if weights.any() else np.zeros(1, int)
+    notes = [("regressors", f"held at {', '.join(f'{v:g}' for v in fit.held)}")] * bool(fit.held)
+    if len(gaps := _late_gaps(history.values, lags[-1] + 1 + sum(fit.differences))):
+        history = history.replace(values=_smoothed(results, history.values, gaps))
+        notes.append(("gaps", f"{len(gaps)} near the end, filled with the {kind}'s own estimates"))
     options = {"lags": lags + 1, "history": history, "name": name, "differences": fit.differences}
     model = imported_model(
         lambda x: x @ weights[lags] + fit.constant,
@@ -64,14 +84,36 @@ def from_statsmodels(results: Any, name: str | None = None, *, regressors: Any =
     whole = ~np.isnan(rows).any(axis=1)
     ours, theirs = model.evaluate(rows[whole]), fit.predictions[-len(rows) :][whole]
     of_spread, of_size = TOLERANCES[np.float64]
-    allowed = of_spread * np.nanstd(series) + of_size * np.nanmax(np.abs(series))
+    seen = series[:: 1 + len(series) // _SAMPLED]
+    allowed = of_spread * np.nanstd(seen) + of_size * np.nanmax(np.abs(seen))
     if (wrong := ~(np.abs(ours - theirs) <= allowed)).any():
         raise SgenError(
             f"the imported model does not match {kind}: {ours[wrong][-1]:.9g}, not "
             f"{theirs[wrong][-1]:.9g}"
         )
-    held = [("regressors", f"held at {', '.join(f'{v:g}' for v in fit.held)}")] * bool(fit.held)
-    return model.replace(notes=(*model.notes, *held))
+    return model.replace(notes=(*model.notes, *notes)) if notes else model
+
+
+def _late_gaps(values: FloatArray, lags: int) -> Any:
+    """Return the gaps among the ``lags`` values that end with the last known one."""
+    end = len(values) - int(np.isnan(values[::-1]).argmin())
+    return max(end - lags, 0) + np.flatnonzero(np.isnan(values[max(end - lags, 0) : end]))
+
+
+def _smoothed(results: Any, values: FloatArray, gaps: Any) -> FloatArray:
+    """Fill some gaps as the Kalman filter does, which also learns from the values after them.
+
+    A model's own way, to predict a gap from what precedes it, would give other forecasts.
+    """
+    source = results.model
+    if type(source).__name__ == "AutoReg" or len(values) != len(source.endog):
+        raise SgenError(
+            f"the series skips a date near its end, and the {type(source).__name__} took its rows "
+            "as evenly spaced; fill the gap, or fit an ARIMA to the series after asfreq()"
+        )
+    filled = values.copy()
+    filled[gaps] = source.smooth(results.params, return_ssm=True).smoothed_forecasts[0, gaps]
+    return filled
 
 
 def _autoregression(results: Any, held: dict[Any, float]) -> _Fit:
@@ -95,7 +137,7 @@ def _autoregression(results: Any, held: dict[Any, float]) -> _Fit:
     weights[np.array(lags, int) - 1] = parameters[first : first + len(lags)]
     # sigma2 fails on an index such as years. The likelihood holds the same mean squared error.
     with np.errstate(divide="ignore"):
-        variance = np.exp(-2 * source.loglike(parameters) / source.nobs - 1) / (2 * np.pi)
+        variance = np.exp(-2 * results.llf / source.nobs - 1) / (2 * np.pi)
     end = len(source.endog)
     start = max(end - PROBES, source.hold_back or 0, len(weights), 1)
     predictions = np.asarray(source.predict(parameters, start, end - 1))

@@ -31,6 +31,16 @@ def from_torch(module: Any, order: str | None = None, **options: Any) -> Model:
     Its input is (batch, lags), (batch, lags, 1), (batch, 1, lags) or (lags, batch, 1).
     It is read as in ``eval()`` mode and in float64, and left as it is. ``order`` and the options
     are those of ``from_sklearn``. A module that takes windows of any length needs ``lags``.
+
+    Args:
+        module: A ``torch.nn.Module``.
+        order: ``"newest_first"`` or ``"oldest_first"``: the order of the values in a window.
+        **options: Those of ``from_sklearn``.
+
+    Examples:
+        >>> import torch  # doctest: +SKIP
+        >>> from_torch(torch.nn.Linear(3, 1), "oldest_first").lags  # doctest: +SKIP
+        3
     """
     torch = optional_library("torch", "torch")
     if not isinstance(module, torch.nn.Module):
@@ -156,6 +166,11 @@ class _Module:
 
         It is if the module runs on one length only, or ignores whatever is older than the shortest.
         """
+        entry, nn = self.module, self.torch.nn
+        while type(entry) is nn.Sequential and len(entry):
+            entry = entry[0]
+        if type(entry) is nn.Linear and entry.in_features > 1 and not self.regressors:
+            return int(entry.in_features)
         parts = list(self.module.modules())
         widths = {getattr(p, "in_features", getattr(p, "input_size", None)) for p in parts}
         sizes = {width for width in widths if isinstance(width, int)}
