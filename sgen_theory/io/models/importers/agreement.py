@@ -81,7 +81,7 @@ def _probes(bare: Model, seen: FloatArray, center: float, scale: float) -> list[
         lengths = np.abs(weights).sum(axis=1)
         # Only the nearer half of the units count: a bound such as 1e20 says nothing of the data.
         distances = np.abs(bias) / np.where(lengths, lengths, np.nan)
-        near = distances <= np.nanquantile(distances, 0.5, method="lower")
+        near = distances <= np.sort(distances)[(np.count_nonzero(lengths) - 1) // 2]
         level = np.linalg.lstsq(weights[near].sum(axis=1, keepdims=True), -bias[near])[0]
         groups += [level + reach / lengths.max() * draws for reach in (1, 10)]
     elif pull := 1 - bare.shortcut_values.sum():

@@ -5,6 +5,7 @@ only composed, so scalers, reshapes, convolutions and pooling fold into the neig
 """
 
 import math
+from bisect import bisect
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -63,7 +64,9 @@ class Tape:
         """Return the groups that hold some units."""
         if not len(units):
             return []
-        first = units.min()
+        first = int(units.min())
+        if (lowest := self.groups[bisect(self.starts, first) - 1]).numbers.stop > units.max():
+            return [lowest]
         distinct = first + np.flatnonzero(np.bincount(units - first))
         found = np.searchsorted(self.starts, distinct, side="right") - 1
         return [self.groups[index] for index in dict.fromkeys(found.tolist())]
@@ -138,10 +141,10 @@ class Signal:
         require_size(int(moves.sum()) * shape[-1])
         if len({group.depth for group in self.sources}) > 1:
             self.settle()  # or each residual block would read all the blocks before it
-        data, columns = (
-            np.broadcast_to(part, shape)[moves].ravel() for part in (weights, positions)
-        )
-        ends = np.r_[0, np.cumsum(moves.ravel()) * shape[-1]]
+        # Sizes are limited, so 32-bit indices do, and halve the cost of a product.
+        parts, rows = (weights, positions.astype(np.int32)), ... if moves.all() else moves
+        data, columns = (np.broadcast_to(part, shape)[rows].ravel() for part in parts)
+        ends = _row_ends(moves) * shape[-1]
         step = sparse.csr_array((data, columns, ends), (moves.size, self.constant.size))
         widest = min(shape[-1] * np.diff(self._matrix.indptr).max(initial=0), self.tape.size)
         if moves.sum() * widest > MAX_WEIGHTS:
@@ -267,14 +270,19 @@ def _new_units(function: Activation, arguments: list[Signal], otherwise: Any) ->
     if numbers.stop > MAX_UNITS:
         raise unsupported(f"a network of more than {MAX_UNITS:,} units")
     if numbers:
-        held = tuple(Signal(tape, a._matrix[chosen], a.constant.ravel()[chosen]) for a in arguments)
+        held = tuple(a.take(chosen).reshape([-1]) for a in arguments)  # new: a may yet settle
         depth = 1 + max(group.depth for part in held for group in part.sources)
         tape.groups.append(Units(numbers, depth, function, held))
         tape.starts.append(numbers.start)
-    ends = np.r_[0, np.cumsum(moves)]
-    parts = np.ones(len(chosen)), np.arange(numbers.start, numbers.stop), ends
+    columns = np.arange(numbers.start, numbers.stop, dtype=np.int32)
+    parts = np.ones(len(chosen)), columns, _row_ends(moves)
     matrix = sparse.csr_array(parts, (moves.size, tape.size))
     return Signal(tape, matrix, np.where(moves, 0.0, otherwise))
+
+
+def _row_ends(moves: Any) -> Any:
+    """Return where the rows end in a sparse matrix with one weight for each entry that moves."""
+    return np.append(False, moves).cumsum(dtype=np.int32)
 
 
 def _product(a: Signal, b: Signal) -> Signal:

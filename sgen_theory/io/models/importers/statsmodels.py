@@ -15,9 +15,6 @@ from ....model.series.observations import observations
 from .agreement import PROBES, TOLERANCES, Source
 from .assembly import held_values, imported_model
 
-# So many values give a long series' spread and size well enough for a tolerance.
-_SAMPLED = 10_000
-
 
 class _Fit(NamedTuple):
     """``constant + weights . lags`` of the differences, and the source's last forecasts."""
@@ -84,8 +81,8 @@ def from_statsmodels(results: Any, name: str | None = None, *, regressors: Any =
     whole = ~np.isnan(rows).any(axis=1)
     ours, theirs = model.evaluate(rows[whole]), fit.predictions[-len(rows) :][whole]
     of_spread, of_size = TOLERANCES[np.float64]
-    seen = series[:: 1 + len(series) // _SAMPLED]
-    allowed = of_spread * np.nanstd(seen) + of_size * np.nanmax(np.abs(seen))
+    spread = max(np.sqrt(fit.variance), np.std(rows[whole]) if whole.any() else 0.0)
+    allowed = of_spread * spread + of_size * np.abs(rows[whole]).max(initial=abs(fit.constant))
     if (wrong := ~(np.abs(ours - theirs) <= allowed)).any():
         raise SgenError(
             f"the imported model does not match {kind}: {ours[wrong][-1]:.9g}, not "
@@ -96,7 +93,7 @@ def from_statsmodels(results: Any, name: str | None = None, *, regressors: Any =
 
 def _late_gaps(values: FloatArray, lags: int) -> Any:
     """Return the gaps among the ``lags`` values that end with the last known one."""
-    end = len(values) - int(np.isnan(values[::-1]).argmin())
+    end = len(values) - int(np.isnan(values)[::-1].argmin())
     return max(end - lags, 0) + np.flatnonzero(np.isnan(values[max(end - lags, 0) : end]))
 
 

@@ -58,7 +58,8 @@ def _stack(body: Signal, needed: Any) -> list[Layer] | None:
     kept[_span(tape.groups[0])] = True
     tables, signals, function = [], [body], IDENTITY
     while signals:
-        weights = sparse.vstack([signal.matrix for signal in signals], format="csr")
+        parts = [signal.matrix for signal in signals]
+        weights = sparse.vstack(parts, format="csr") if parts[1:] else parts[0]
         feeding = tape.groups_of(weights.indices)
         if len({(group.depth, group.function) for group in feeding}) > 1 or any(
             group.depth and (group.function.is_identity or group.function.name not in ACTIVATIONS)
