@@ -91,9 +91,18 @@ def lyapunov(
     A singular Jacobian gives -inf; so does a contraction beyond float64 in one step, but with an
     infinite error. A step costs O(N) for each exponent, and memory does not grow with ``steps``.
 
-    >>> from sgen_theory import perceptron
-    >>> lyapunov(perceptron([0, 0.25]), count=2, seed=0).exponents.round(6)
-    array([-0.693147, -0.693147])
+    Args:
+        model: The model to run.
+        count: The number of exponents, at most N.
+        steps: The steps to average over.
+        history: The values before the first step, oldest first.
+        seed: The seed of the tangent vectors and of a random history.
+        burn_in: The steps to drop at the start.
+
+    Examples:
+        >>> from sgen_theory import perceptron
+        >>> lyapunov(perceptron([0, 0.25]), count=2, seed=0).exponents.round(6)
+        array([-0.693147, -0.693147])
     """
     lags = runnable_model(model).lags
     count = whole_number(count, "count")

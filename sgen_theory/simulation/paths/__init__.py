@@ -38,11 +38,22 @@ def simulate(
     memory. A path that overflows or leaves a formula's domain raises ``Diverged``; with
     ``on_divergence="keep"`` its values are returned as they are.
 
-    >>> from sgen_theory import linear
-    >>> simulate(linear([0.5]), 3, history=[2])
-    array([1.  , 0.5 , 0.25])
-    >>> simulate(linear([2]), 3, history=[1], burn_in=1, thin=2)
-    array([ 4., 16., 64.])
+    Args:
+        model: The model to run.
+        steps: The number of values to keep.
+        history: The values before the first step, oldest first.
+        noise: The noise added at each step; ``None`` for none.
+        seed: The seed of the noise and of a random history.
+        burn_in: The steps to drop at the start.
+        thin: Keep every so many steps.
+        on_divergence: ``"raise"`` or ``"keep"``.
+
+    Examples:
+        >>> from sgen_theory import linear
+        >>> simulate(linear([0.5]), 3, history=[2])
+        array([1.  , 0.5 , 0.25])
+        >>> simulate(linear([2]), 3, history=[1], burn_in=1, thin=2)
+        array([ 4., 16., 64.])
     """
     schedule = checked_schedule(steps, burn_in, thin, on_divergence)
     window, noise, rng = _started(model, history, noise, seed)
@@ -69,9 +80,21 @@ def iterate(
 
     Memory does not grow with ``steps``. ``Diverged.path`` holds the values not yet yielded.
 
-    >>> from sgen_theory import linear
-    >>> list(iterate(linear([2]), 5, history=[1], chunk=3))
-    [array([2., 4., 8.]), array([16., 32.])]
+    Args:
+        model: The model to run.
+        steps: The number of values to keep.
+        history: The values before the first step, oldest first.
+        noise: The noise added at each step; ``None`` for none.
+        seed: The seed of the noise and of a random history.
+        chunk: The number of values in each array.
+        burn_in: The steps to drop at the start.
+        thin: Keep every so many steps.
+        on_divergence: ``"raise"`` or ``"keep"``.
+
+    Examples:
+        >>> from sgen_theory import linear
+        >>> list(iterate(linear([2]), 5, history=[1], chunk=3))
+        [array([2., 4., 8.]), array([16., 32.])]
     """
     schedule = checked_schedule(steps, burn_in, thin, on_divergence)
     parts = chunks(model, *_started(model, history, noise, seed), schedule)
@@ -96,12 +119,25 @@ def ensemble(
     ``history`` is one for all paths, or a table with a row for each. ``workers`` is a number of
     threads, ``None`` for all cores, or a ``distributed.Client``; the numbers do not depend on it.
 
-    >>> from sgen_theory import Gaussian, linear
-    >>> ensemble(linear([0.5]), 2, 2, history=[[2], [8]])
-    array([[1. , 0.5],
-           [4. , 2. ]])
-    >>> round(float(ensemble(linear([0.6]), 50, 10**5, noise=Gaussian(1), seed=0)[:, -1].var()), 1)
-    1.6
+    Args:
+        model: The model to run.
+        steps: The number of values to keep.
+        paths: The number of paths.
+        history: The values before the first step, oldest first, or a row for each path.
+        noise: The noise added at each step; ``None`` for none.
+        seed: The seed of the noise and of a random history.
+        workers: The threads or the cluster to run on.
+        burn_in: The steps to drop at the start.
+        thin: Keep every so many steps.
+        on_divergence: ``"raise"`` or ``"keep"``.
+
+    Examples:
+        >>> from sgen_theory import Gaussian, linear
+        >>> ensemble(linear([0.5]), 2, 2, history=[[2], [8]])
+        array([[1. , 0.5],
+               [4. , 2. ]])
+        >>> round(float(ensemble(linear([0.6]), 50, 10**5, noise=Gaussian(1), seed=0)[:, -1].var()), 1)
+        1.6
     """
     paths = whole_number(paths, "paths", maximum=MAX_STEPS)
     schedule = checked_schedule(steps, burn_in, thin, on_divergence, paths)

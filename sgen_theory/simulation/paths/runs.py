@@ -123,10 +123,10 @@ def free_path(model: Model, window: FloatArray, schedule: Schedule) -> FloatArra
 
     It is written where it stays: a formula's step takes little longer than copying its value.
     """
+    if model.formula is None or schedule.total != schedule.steps or model.transform is not None:
+        return None
     plan = plan_for(model)
     if not (isinstance(plan, Plan) and plan.program[FREE_PATH]):
-        return None
-    if schedule.total != schedule.steps or model.transform is not None:
         return None
     lags, program, _ = plan
     run = allocate((lags + schedule.steps,), "ask for fewer steps, thin them, or use iterate")

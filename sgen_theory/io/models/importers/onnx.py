@@ -26,6 +26,20 @@ def from_onnx(source: FilePath | Any, order: str | None = None, **options: Any) 
     """Return the model of an ONNX file or ``ModelProto``, whose first input is the window.
 
     ``order`` and the options are those of ``from_sklearn``.
+
+    Args:
+        source: The path of the file, or the ``ModelProto``.
+        order: ``"newest_first"`` or ``"oldest_first"``: the order of the inputs.
+        **options: Those of ``from_sklearn``.
+
+    Examples:
+        >>> from onnx.parser import parse_model
+        >>> graph = parse_model(
+        ...     '<ir_version: 8, opset_import: ["": 17]> g (double[n, 1] x) => (double[n, 1] y)'
+        ...     "{ y = Tanh(x) }"
+        ... )
+        >>> from_onnx(graph, "oldest_first").lags
+        1
     """
     onnx = optional_library("onnx", "onnx")
     try:

@@ -38,6 +38,19 @@ def from_skforecast(
     one with window features, is known by its values, as in ``from_function``. ``regressors`` maps
     each column of ``exog`` to the value at which it is held. ``noise`` defaults to that of the
     residuals, if the forecaster stored them or ``history`` is long enough to give them.
+
+    Args:
+        forecaster: The fitted forecaster.
+        history: The series, oldest first.
+        noise: The noise of a step.
+        regressors: The value at which to hold each column of ``exog``.
+        name: The model's name.
+
+    Examples:
+        >>> forecaster = ForecasterRecursive(Ridge(), lags=12)  # doctest: +SKIP
+        >>> forecaster.fit(series)  # doctest: +SKIP
+        >>> from_skforecast(forecaster, series).lags  # doctest: +SKIP
+        12
     """
     recursive = optional_library("skforecast.recursive", "skforecast")
     if type(forecaster) is not recursive.ForecasterRecursive:

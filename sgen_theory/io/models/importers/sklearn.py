@@ -27,6 +27,17 @@ def from_sklearn(estimator: Any, order: str | None = None, **options: Any) -> Mo
     ``output`` (which of several is the next value), ``differences`` (how many it was trained on)
     and ``regressors`` (the values at which to hold inputs that are no lags).
     A model that does not fit its history or its columns' names is refused, unless ``insist``.
+
+    Args:
+        estimator: The fitted estimator.
+        order: ``"newest_first"`` or ``"oldest_first"``: the order of the inputs.
+        **options: Those named above.
+
+    Examples:
+        >>> from sklearn.linear_model import LinearRegression
+        >>> fitted = LinearRegression().fit([[0, 0], [1, 0], [0, 1]], [0, 0.25, 0.5])
+        >>> from_sklearn(fitted, "oldest_first").shortcut_values.round(9)
+        array([0.5 , 0.25])
     """
     sklearn = optional_library("sklearn", "sklearn")
     name = type(estimator).__name__

@@ -57,8 +57,9 @@ def from_statsmodels(results: Any, name: str | None = None, *, regressors: Any =
     fit = (_autoregression if kind == "AutoReg" else _arima)(results, held_values(regressors))
     history = observations(source.data.orig_endog, f"the {kind}'s series")
     series = np.asarray(source.endog, dtype=np.float64).ravel()
-    in_turn = (values[~np.isnan(values)] for values in (history.values, series))
-    if not isinstance(source.data.orig_endog, np.ndarray) and not np.array_equal(*in_turn):
+    if not isinstance(source.data.orig_endog, np.ndarray) and not np.array_equal(
+        history.values[~np.isnan(history.values)], series[~np.isnan(series)]
+    ):
         raise SgenError(
             f"{kind} takes its rows as they come, and this series is not in the order of its "
             "dates, or repeats one; fit it again after sort_index(), with each date once"

@@ -20,7 +20,8 @@ def strip_fields(
         slot: part.rescaled() if isinstance(part, Map) and not part.is_delicate else part
         for slot, part in operations.items()
     }
-    readers = _only_readers(left, terms, builder.slots)
+    rectifies = any(part.activation.formula == _RECTIFIER for part in left.values())
+    readers = _only_readers(left, terms, builder.slots) if rectifies else {}
     for slot in operations:
         if isinstance(part := left[slot], Pairwise):
             routine = pairwise_routine(part.kind, STRIP).address
