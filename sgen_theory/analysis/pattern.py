@@ -8,7 +8,7 @@ from ..model.network import Model
 # Fewer values than this are a start, and say nothing about the range of a series.
 FEWEST_VALUES = 8
 # A swing is regular if it comes so many times, and correlates so well one and two periods on.
-_FEWEST_CYCLES, _REGULAR = 3.9, 0.5
+_FEWEST_CYCLES, REGULAR = 3.9, 0.5
 # A season's strongest line may be a harmonic, up to this one. The season then fits clearly better.
 _HIGHEST_HARMONIC, _CLEARLY = 64, 0.15
 # A period is a whole number if that shifts the swing by less than this share of a turn, end to end.
@@ -68,12 +68,12 @@ def regular_period(values: FloatArray) -> float | None:
     scores = np.array([_regularity(level_and_swing(values, p)[1], p, line) for p in periods])
     # Chance alone correlates few values, and the few turns of a wandering level.
     scores[scores < np.maximum(_CHANCE / np.sqrt(count), np.sqrt(2 * periods / count))] = 0
-    if scores.max() < _REGULAR:
+    if scores.max() < REGULAR:
         return None
     swing = level_and_swing(values, periods[scores.argmax()])[1]
     # Lags are whole, so even a pure wave correlates only so well after one and two periods.
     turns = np.outer([1, 2], periods)
-    ceilings = np.cos(2 * np.pi * (turns.round() - turns) / line).min(axis=0).clip(_REGULAR)
+    ceilings = np.cos(2 * np.pi * (turns.round() - turns) / line).min(axis=0).clip(REGULAR)
     needed = ceilings * (scores.max() - _CLEARLY)
     period = next(
         float(p) for p, n in zip(periods, needed, strict=True) if _regularity(swing, p, line) >= n
@@ -82,14 +82,16 @@ def regular_period(values: FloatArray) -> float | None:
     return float(round(period)) if whole else period
 
 
-def _regularity(swing: FloatArray, period: float, line: float) -> float:
-    def correlation(lag: float) -> float:
-        early, late = swing[: -round(lag)], swing[round(lag) :]
-        return float(early @ late / (np.sqrt((early @ early) * (late @ late)) or 1))
+def correlation(swing: FloatArray, lag: float) -> float:
+    """Return how well a swing agrees with itself some steps later, whatever its size there."""
+    early, late = swing[: -round(lag)], swing[round(lag) :]
+    return float(early @ late / (np.sqrt((early @ early) * (late @ late)) or 1))
 
-    again = min(correlation(period), correlation(2 * period))
+
+def _regularity(swing: FloatArray, period: float, line: float) -> float:
+    again = min(correlation(swing, period), correlation(swing, 2 * period))
     # What is merely smooth correlates at every lag. A swing turns over in between.
-    return again if correlation(line / 2) < again - _REGULAR else 0.0
+    return again if correlation(swing, line / 2) < again - REGULAR else 0.0
 
 
 def rise(values: FloatArray) -> float:

@@ -10,7 +10,15 @@ from ..model.network import Model
 from ..simulation.long_run import LongRun
 from .course import TRENDING, Course
 from .outlook import Outlook
-from .pattern import is_series, level_and_swing, past_levels, regular_period, rise
+from .pattern import (
+    REGULAR,
+    correlation,
+    is_series,
+    level_and_swing,
+    past_levels,
+    regular_period,
+    rise,
+)
 from .words import between, roughly, steps, value_among
 
 # Fewer values that are not negative say nothing of a series' sign.
@@ -50,7 +58,8 @@ def implausible(
     yield from _sign(model, course, run.minimum if reached else None, outlook)
     if (past := past_levels(model)) is not None:
         yield from _level(model, run, course, past)
-        yield from _swing(model, course, past, end)
+        yield from () if end is None else _width(model, course, past, end)
+        yield from _rhythm(model, course, past, end)
 
 
 def _first(marked: np.ndarray) -> int | None:
@@ -124,46 +133,50 @@ def _level(model: Model, run: LongRun, course: Course, past: FloatArray) -> Iter
         yield Concern("level", words, advice, _first(outside > far))
 
 
-def _swing(
+def _width(model: Model, course: Course, past: FloatArray, end: FloatArray) -> Iterator[Concern]:
+    data, path = model.to_data(past), model.to_data(course.path)
+    wide = _WIDE_SWING * (1 if is_series(model) else 2)
+    # The way to a far level is no swing.
+    for values, travelled in ((model.to_data(end), 0), (path, abs(path[-1] - path[0]))):
+        if np.ptp(values) > wide * np.ptp(data) + travelled:
+            words = (
+                f"Forecasts swing {between(values.min(), values.max())}, much too widely: "
+                f"the history lies {between(data.min(), data.max())}."
+            )
+            advice = f"Train again with fewer units or a stronger penalty; {_BACKTEST}."
+            yield Concern("swing", words, advice, _first(_outside(path, data) > wide / 2))
+            return
+
+
+def _rhythm(
     model: Model, course: Course, past: FloatArray, end: FloatArray | None
 ) -> Iterator[Concern]:
-    data, wide = model.to_data(past), _WIDE_SWING * (1 if is_series(model) else 2)
-    if end is not None:
-        path = model.to_data(course.path)
-        for values in (model.to_data(end), path):
-            # A path that only travels to a far level is no swing.
-            if np.ptp(values) > wide * np.ptp(data) + abs(values[-1] - values[0]) * (
-                values is path
-            ):
-                words = (
-                    f"Forecasts swing {between(values.min(), values.max())}, much too widely: "
-                    f"the history lies {between(data.min(), data.max())}."
-                )
-                advice = f"Train again with fewer units or a stronger penalty; {_BACKTEST}."
-                yield Concern("swing", words, advice, _first(_outside(path, data) > wide / 2))
-                return
     if (period := regular_period(past)) is None or len(course.path) < 3 * period:
         return
     span = round(period)
-    size = level_and_swing(past, period)[1][-4 * span :].std()
-    swing = level_and_swing(course.path, period)[1]
+    seen, swing = (level_and_swing(values, period)[1] for values in (past, course.path))
+    least = _DEAD * seen[-4 * span :].std()
     sizes = np.array([swing[at : at + span].std() for at in range(0, len(swing) - span + 1, span)])
-    # Noise renews a swing that fades slowly. Without it, the swing is gone for good.
-    noisy = model.noise is not None and model.noise.std > 0
-    left = sizes[len(sizes) // 2]
-    if not noisy and end is not None:
-        left = level_and_swing(end, period)[1].std()
-    remedy = f"sg.fit(series, period={span})" if period == span else "sg.fit(series)"
-    advice = f"If that swing is a season, give the model a whole period to see, as {remedy} does."
+    turns = max(min(len(sizes), len(seen) // span) // 2, 1)
+    dies = sizes[turns] < least
+    if model.noise is not None and model.noise.std > 0:
+        # Noise renews a swing. Forecasts rightly fade as far as the history's own timing drifts.
+        dies = dies and correlation(seen, turns * period) > REGULAR
+    elif end is not None:
+        dies = level_and_swing(end, period)[1].std() < least
     every = f"The history swings every {steps(period, 3)}"
-    if left < _DEAD * size:
-        cycle = _first(sizes < _DEAD * size)
-        step = None if cycle is None else cycle * span
+    advice = (
+        "If that swing is a season, let the model see a whole period of it, as "
+        f"sg.fit(series, period={span}) does."
+    )
+    if dies:
+        turn = _first(sizes < least)
+        step = None if turn is None else turn * span
         when = "" if step is None else f" within {steps(step, 3)}"
         words = f"{every}, but in the forecasts that swing dies out{when}."
         yield Concern("swing_dies", words, advice, step)
     elif course.period:
         ratio = max(period, course.period) / min(period, course.period)
-        if abs(ratio - round(ratio)) > _OTHER_PERIOD:
+        if (miss := abs(ratio - round(ratio))) > _OTHER_PERIOD:
             words = f"{every}, but the forecasts every {steps(course.period, 3)}."
-            yield Concern("period", words, advice, round(period / 4 / abs(ratio - round(ratio))))
+            yield Concern("period", words, advice, round(period / 4 / miss))

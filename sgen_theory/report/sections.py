@@ -44,6 +44,12 @@ _STATES = {
     "non_stationary": "the process is not stationary: it keeps no one distribution",
     "undecided": "no theorem here decides whether it is stationary, and keeps one distribution",
 }
+_FATES = {"returns": "come back", "escapes": "run away", "no drift": "stay out there"}
+_SUGGESTIONS = {
+    "stationary": " That suggests that it is stationary, without proof.",
+    "non_stationary": " That suggests that it is not stationary, without proof.",
+    "undecided": "",
+}
 # The theory's reasons use these.
 _SYMBOLS = {
     "g": "g is the model",
@@ -202,8 +208,8 @@ def _stationarity(analysis: Analysis) -> Iterator[Block]:
     yield words
     if (drift := analysis.drift) is not None:
         yield (
-            f"Simulated noisy paths from far above: {drift.above.fate}; from far below: "
-            f"{drift.below.fate}. That suggests {drift.suggests.replace('_', '-')}, without proof."
+            f"In simulation, noisy paths from far above {_FATES[drift.above.fate]}, and those from "
+            f"far below {_FATES[drift.below.fate]}.{_SUGGESTIONS[drift.suggests]}"
         )
 
 
@@ -294,4 +300,6 @@ def _beyond_values(analysis: Analysis) -> Iterator[Block]:
 
 def _model(analysis: Analysis) -> Iterator[Block]:
     yield describe(analysis.model) + "."
+    if analysis.model.formula is not None:
+        yield "Here x1 is the last value, x2 the one before, and so on."
     yield from (f"{topic.capitalize()}: {text(words)}" for topic, words in analysis.model.notes)

@@ -268,3 +268,11 @@ def test_leaving_a_formulas_domain_is_a_warning_but_no_blow_up():
     noisy = sg.analyze(sg.delay_map("log(x1) + 2", noise=sg.Gaussian(0.7), history=[3]), starts=2)
     assert "noise takes the forecast out of the formula's domain" in noisy.warnings[0]
     assert sg.analyze(sg.delay_map("log(x1)", history=[3]), starts=4).blow_up is None
+
+
+def test_noise_excuses_a_fading_cycle_but_not_a_fading_season():
+    noise, cycle = sg.Gaussian(1), sg.linear([1.65, -0.96])
+    history = sg.simulate(cycle, 400, noise=noise, seed=0, burn_in=100)
+    assert regular_period(history) == pytest.approx(11, abs=0.5)
+    assert topics(sg.analyze(cycle.replace(noise=noise), history, starts=2)) == []
+    assert topics(sg.analyze(seasonal(0.5, noise=noise), 10 * SEASON, starts=2)) == ["swing_dies"]
