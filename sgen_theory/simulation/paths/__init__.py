@@ -136,7 +136,8 @@ def ensemble(
         >>> ensemble(linear([0.5]), 2, 2, history=[[2], [8]])
         array([[1. , 0.5],
                [4. , 2. ]])
-        >>> round(float(ensemble(linear([0.6]), 50, 10**5, noise=Gaussian(1), seed=0)[:, -1].var()), 1)
+        >>> paths = ensemble(linear([0.6]), 50, 10**5, noise=Gaussian(1), seed=0)
+        >>> round(float(paths[:, -1].var()), 1)
         1.6
     """
     paths = whole_number(paths, "paths", maximum=MAX_STEPS)
