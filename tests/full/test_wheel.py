@@ -11,6 +11,20 @@ from tests.support import ROOT
 
 EXTRAS = ("sklearn", "torch", "onnx", "statsmodels", "distributed", "ipywidgets", "IPython")
 PIP = [sys.executable, "-m", "pip", "--quiet"]
+WITHOUT_EXTRAS = f"""
+import runpy, sys
+
+class Absent:
+    def find_spec(name, path, target=None):
+        if name in {EXTRAS}:
+            raise ModuleNotFoundError(name, name=name)
+
+sys.meta_path.insert(0, Absent)
+site = sys.argv.pop(1)
+import sgen_theory
+assert sgen_theory.__file__.startswith(site)
+runpy.run_path(site + "/bin/sgen", run_name="__main__")
+"""
 
 
 @pytest.fixture(scope="module", params=["wheel", "git"])
@@ -27,12 +41,7 @@ def site(request, tmp_path_factory):
 
 def sgen(site, folder, *arguments):
     """Run the installed script, and return what it prints."""
-    script = (
-        f"import runpy, sys; sys.modules.update(dict.fromkeys({EXTRAS}))\n"
-        f"import sgen_theory; assert sgen_theory.__file__.startswith({str(site)!r})\n"
-        f"runpy.run_path({str(site / 'bin' / 'sgen')!r}, run_name='__main__')"
-    )
-    command = [sys.executable, "-c", script, *arguments]
+    command = [sys.executable, "-c", WITHOUT_EXTRAS, site, *arguments]
     environment = os.environ | {"PYTHONPATH": str(site)}
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
