@@ -1,123 +1,143 @@
-"""The linear part: ridge autoregressions, their leave-one-out errors, and their average."""
+"""Bayesian autoregressions on sets of lags, for the cycles and echoes that no trend explains."""
 
+import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import FloatArray
-from .candidates import Family
-from .filters import Smoother, filtered, lagged, polynomial_of, stabilised, weighted_sum
+from .candidates import Candidates, Process, with_prior
+from .evidence import TEMPER, Likelihood
+from .filters import lagged, polynomial_of, stabilised
+from .levinson import from_polynomial
 from .ridge import ridge
-from .scales import ERROR_FLOOR, Rows
+from .scales import ERROR_FLOOR
 
+ORDERS = (0, 1, 2, 3, 4, 6, 9, 13, 18, 26, 40)
+# Seasonal lags come with at most this many ordinary ones.
+MAX_SEASONAL_ORDER = 3
 # A weight's prior standard deviation is size / distance^decay, for each (size, decay).
-PRIORS = ((2.0, 0.5), (0.8, 1.25), (0.25, 0.5))
+PRIORS = np.array([(2.0, 0.5), (1.2, 1.0), (0.3, 0.3)])
 # A regression needs this many rows more than it has weights.
 SPARE_ROWS = 4
-# Weights of the average go as likelihood^TEMPER, since the likelihoods are themselves noisy.
-TEMPER = 0.6
-COST_OF_A_LAG = 0.1
-SMALLEST_SHARE = 0.05
-COST_OF_A_LONG_WINDOW = 0.3
+ROUND_OFF = 1e-12
+
+LagSets = dict[tuple[int, ...], float]
 
 
-class Autoregression(NamedTuple):
-    """``polynomial(L) w = constant + e``, and the held-out e at each time (NaN if there is none).
+def lag_sets(length: int, room: int, period: int, season_log_prior: float) -> LagSets:
+    """Return the lags that ``length`` values can support within ``room``, with their log priors."""
+    longest = min(10 * math.log10(length), length / 5)
+    sets = {tuple(range(1, order + 1)): 0.0 for order in ORDERS if order <= longest}
+    for lags in list(sets)[: MAX_SEASONAL_ORDER + 1] if period > 1 else ():
+        seasonal = tuple(sorted({*lags, *range(period, period + len(lags) + 1)}))
+        sets.setdefault(seasonal, season_log_prior)
+    fitting = {lags: prior for lags, prior in sets.items() if max(lags, default=0) <= room}
+    return {lags: prior - math.log(len(fitting)) for lags, prior in fitting.items()}
 
-    ``smoother`` and ``lags`` are those of the best of the ``members`` that it averages.
+
+def regression_candidates(
+    likelihood: Likelihood, sets: LagSets, period: int, log_prior: float
+) -> Iterator[Candidates]:
+    """Yield the autoregressions on each scale, weighted by Laplace's approximation."""
+    way = likelihood.way
+    for index, scale in enumerate(likelihood.scales):
+        differences = way.apply(likelihood.levels[index])
+        if fits := _fitted(differences, sets, way.constant is not False, period):
+            priors = np.repeat([sets[lags] for lags in fits.lag_sets], len(PRIORS))
+            priors += log_prior + TEMPER * fits.log_occam_factors - math.log(len(PRIORS))
+            evidence = with_prior(likelihood(fits.reflections, index), priors)
+            yield Candidates((scale,), way, partial(fits.process, period=period), evidence)
+
+
+def leave_one_out_inflation(
+    differences: FloatArray, lags: Sequence[int], size: float
+) -> FloatArray:
+    """Return what turns a regression's residuals into held-out errors; NaN where a lag is missing.
+
+    ``size`` is the noise's standard deviation.
+    """
+    design = np.column_stack([lagged(differences, lags), np.ones(len(differences))])
+    rows = ~np.isnan(differences + design.sum(axis=1))
+    penalties = np.append(size**2 * _precisions(lags, 1)[0], 0.0)
+    inflation = np.full(len(rows), np.nan)
+    inflation[rows] = ridge(design[rows], differences[rows], penalties[None]).inflation[0]
+    return inflation
+
+
+class _Regressions(NamedTuple):
+    """Normal posteriors of the weights on ``columns``, a row for each set of lags and prior.
+
+    A draw is ``modes[row] + normals @ spreads[row]``.
     """
 
-    polynomial: FloatArray
-    constant: float
-    errors: FloatArray
-    smoother: Smoother | None
-    lags: tuple[int, ...]
-    members: int = 1
-    shrunk: bool = False
+    lag_sets: list[tuple[int, ...]]
+    columns: list[int]
+    modes: FloatArray
+    spreads: FloatArray
+    reflections: FloatArray
+    parameters: FloatArray
+    log_occam_factors: FloatArray
 
-    @property
-    def size(self) -> int:
-        """The number of past values that are weighted."""
-        return len(self.lags) + (self.smoother.seasons if self.smoother else 0)
+    def process(self, row: int, period: int) -> Process:
+        lags = self.lag_sets[row // len(PRIORS)]
+        seasons = (float(period),) * (1 < period <= max(lags, default=0))
+        drawn = partial(self._drawn, row, max(lags, default=0))
+        return Process(self.reflections[row], self.parameters[row], seasons, lags, drawn)
 
-
-def autoregressions(
-    differences: FloatArray, family: Family, period: int
-) -> Iterator[Autoregression]:
-    """Fit each set of lags of a family under each prior, on all the rows that it can use."""
-    smoother = family.smoother
-    series = smoother.apply(differences) if smoother else differences
-    outer = smoother.polynomial() if smoother else np.ones(1)
-    for lags in family.lag_sets:
-        design = lagged(series, lags)
-        rows = ~np.isnan(series + design.sum(axis=1))
-        if rows.sum() < len(lags) + SPARE_ROWS:
-            continue
-        design, target = design[rows], series[rows]
-        if family.constant:
-            design = np.column_stack([design, np.ones(len(design))])
-        # A lag just past a whole season is as near as one just past the present.
-        distance = np.array([lag % period + 1 if 1 < period <= lag else lag for lag in lags])
-        precisions = np.zeros((len(PRIORS) if lags else 1, design.shape[1]))
-        if lags:
-            precisions[:, : len(lags)] = [distance ** (2 * d) / size**2 for size, d in PRIORS]
-        variance = np.mean(ridge(design, target, 0 * precisions[:1]).held_out ** 2) + ERROR_FLOOR**2
-        fits = ridge(design, target, min(variance, np.mean(target**2)) * precisions)
-        for weights, held_out in zip(fits.weights, fits.held_out, strict=True):
-            errors = np.full(len(series), np.nan)
-            errors[rows] = held_out
-            polynomial = np.convolve(outer, polynomial_of(lags, weights[: len(lags)]))
-            constant = float(weights[-1]) if family.constant else 0.0
-            yield Autoregression(polynomial, constant, errors, smoother, lags)
+    def _drawn(self, row: int, reach: int, rng: np.random.Generator) -> FloatArray:
+        weights = self.modes[row] + rng.standard_normal(len(self.columns)) @ self.spreads[row]
+        return stabilised(polynomial_of(self.columns, weights)[: reach + 1])
 
 
-def shares(fits: Sequence[Autoregression], rows: Rows) -> FloatArray:
-    """Return each fit's weight in the average, from its errors on common rows. Most are zero."""
-    variances = np.array([np.mean(fit.errors[rows] ** 2) for fit in fits]) + ERROR_FLOOR**2
-    scores = -TEMPER * rows.sum() / 2 * np.log(variances)
-    scores -= COST_OF_A_LAG * np.array([fit.size for fit in fits])
-    relative = np.maximum(np.exp(scores - scores.max()) - SMALLEST_SHARE, 0.0)
-    return relative / relative.sum()
-
-
-def shortened(fits: Sequence[Autoregression], full: FloatArray, rows: Rows) -> FloatArray:
-    """Return the shares without members whose long windows the average can do without."""
-    kept, result = np.flatnonzero(full).tolist(), np.zeros(len(full))
-    errors = np.array([fits[index].errors[rows] for index in kept])
-    reaches = np.array([len(fits[index].polynomial) for index in kept])
-    options = [full[kept] * (reaches <= reach) for reach in np.unique(reaches)]
-    options = [weights / weights.sum() for weights in options]
-    losses = [np.log(np.mean((weights @ errors) ** 2) + ERROR_FLOOR**2) for weights in options]
-    bearable = losses[-1] + 2 * COST_OF_A_LONG_WINDOW / rows.sum()
-    result[kept] = next(w for w, loss in zip(options, losses, strict=True) if loss <= bearable)
-    return result
-
-
-def average(fits: Sequence[Autoregression], weights: FloatArray) -> Autoregression:
-    """Return the weighted mean of autoregressions, which is one too."""
-    kept = [fit for fit, weight in zip(fits, weights, strict=True) if weight]
-    weights = weights[weights > 0]
-    errors = np.array([fit.errors for fit in kept])
-    # At the start, members with long lags have no forecast yet, and the others stand in.
-    present = weights @ ~np.isnan(errors)
-    return kept[int(weights.argmax())]._replace(
-        polynomial=weighted_sum([fit.polynomial for fit in kept], list(weights)),
-        constant=float(weights @ [fit.constant for fit in kept]),
-        errors=weights @ np.nan_to_num(errors) / np.where(present > 0.5, present, np.nan),
-        members=len(kept),
+def _fitted(
+    differences: FloatArray, sets: LagSets, centred: bool, period: int
+) -> _Regressions | None:
+    """Fit each set of lags on all the rows that it can use. A lag outside it has a zero column."""
+    columns = sorted({1}.union(*sets))
+    table = lagged(differences, (*columns, 0))
+    missing, table = np.isnan(table), np.nan_to_num(table)
+    used = np.array([[lag in lags for lag in columns] + [True] for lags in sets])
+    rows = used.astype(np.float32) @ missing.T == 0
+    enough = rows.sum(axis=1) >= used.sum(axis=1) - 1 + SPARE_ROWS
+    if not enough.any():
+        return None
+    used, rows, products = used[enough], rows[enough], []
+    for own_columns, own_rows in zip(used, rows, strict=True):
+        part = table[own_rows]
+        part -= centred * part.sum(axis=0) / len(part)
+        products.append(part.T @ part * np.outer(own_columns, own_columns))
+    stacked, identity, used = np.array(products), np.eye(len(columns)), used[:, None, :-1]
+    grams, moments, totals = stacked[:, :-1, :-1], stacked[:, :-1, -1:], stacked[:, -1, -1]
+    # A little more on the diagonal keeps collinear lags, as of a pure sine, solvable.
+    grams = grams * (1 + ROUND_OFF * identity) + 1e-30 * identity
+    explained = (moments * np.linalg.solve(grams, moments)).sum(axis=(1, 2))
+    residuals = np.maximum(totals - explained, ROUND_OFF * totals)
+    variances = residuals / (rows.sum(axis=1) - used.sum(axis=(1, 2)) - 1) + ERROR_FLOOR**2
+    grams, moments = (part[:, None] / variances[:, None, None, None] for part in (grams, moments))
+    precisions = _precisions(columns, period)
+    factors = np.linalg.cholesky(grams + precisions[:, :, None] * identity)
+    spreads = np.linalg.inv(factors) * used[:, :, None]
+    modes = (spreads.mT @ (spreads @ moments))[..., 0]
+    occams = (np.log(precisions) - precisions * modes**2) / 2 - np.log(factors.diagonal(0, -2, -1))
+    parameters = used - precisions * (spreads**2).sum(axis=-2)
+    modes, spreads = np.concatenate(modes), np.concatenate(spreads)
+    polynomials = np.zeros((len(modes), columns[-1] + 1))
+    polynomials[:, 0], polynomials[:, columns] = 1.0, -modes
+    return _Regressions(
+        [lags for lags, kept in zip(sets, enough, strict=True) if kept],
+        columns,
+        modes,
+        spreads,
+        np.array([from_polynomial(stabilised(row), 1.0) for row in polynomials]),
+        parameters.sum(axis=-1).ravel(),
+        occams.sum(axis=-1).ravel(),
     )
 
 
-def made_stable(fit: Autoregression, differences: FloatArray) -> Autoregression:
-    """Shrink an explosive autoregression until it is stable. Its errors pay for the change."""
-    polynomial = stabilised(fit.polynomial)
-    if polynomial is fit.polynomial:
-        return fit
-    change = np.nan_to_num(filtered(differences, polynomial - fit.polynomial))
-    known = change != 0
-    shift = float(change[known].mean()) if fit.constant and known.any() else 0.0
-    errors = fit.errors + change - shift * known
-    return fit._replace(
-        polynomial=polynomial, constant=fit.constant + shift, errors=errors, shrunk=True
-    )
+def _precisions(lags: Sequence[int], period: int) -> FloatArray:
+    # A lag just past a whole season is as near as one just past the present.
+    distances = np.array([lag % period + 1 if 1 < period <= lag else lag for lag in lags])
+    return distances ** (2 * PRIORS[:, 1:]) / PRIORS[:, :1] ** 2

@@ -1,5 +1,6 @@
 """A rolling-origin backtest of a fit, beside a linear and a naive model."""
 
+from collections.abc import Sequence
 from dataclasses import field
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..model.network import Model, runnable_model
 from ..model.series.observations import Observations, observations
 from .fit import MIN_VALUES, fit
 from .forecast import checked_level, forecast
+from .options import Options
 
 METHODS = ("fit", "linear", "naive")
 PATHS = 2_000
@@ -63,7 +65,7 @@ class Backtest(Plottable):
 def backtest(
     series: Any,
     steps: int = 1,
-    period: int | None = None,
+    period: float | Sequence[float] | None = None,
     seed: Seed = 0,
     *,
     train: int | None = None,
@@ -77,15 +79,26 @@ def backtest(
 
     ``"fit"`` is the mean forecast of ``fit`` with the given ``options``, ``"linear"`` that of the
     same fit without hidden units, and ``"naive"`` repeats the last value, or the last season.
-    The weights stay fixed, unless ``refit`` gives the number of origins between new fits. At most
-    ``origins`` are used, spread over the held-out part. A gap just before one is filled as in
-    ``forecast``. A given ``model`` is scored as it is, as the last method, ``"model"``; for a fair
-    score, it must have been trained on the first ``train`` values alone.
+    A gap just before an origin is filled as in ``forecast``.
 
-    >>> backtest(np.arange(50.0), steps=3).rmse.round(2)
-    array([[0., 0., 0.],
-           [0., 0., 0.],
-           [1., 2., 3.]])
+    Args:
+        series: As in ``fit``.
+        steps: How far ahead each forecast goes.
+        period: As in ``fit``.
+        seed: Fixes the fits and the noise.
+        train: The number of values in the first fit.
+        origins: The most origins to use. They are spread over the held-out part.
+        refit: The number of origins between new fits. By default the weights stay fixed.
+        level: The probability of the intervals whose coverage is counted.
+        model: A model to score as it is, as the last method, ``"model"``. For a fair score, it
+            must have been trained on the first ``train`` values alone.
+        **options: Passed on to ``fit``.
+
+    Examples:
+        >>> backtest(np.arange(50.0), steps=3).rmse.round(2)
+        array([[0., 0., 0.],
+               [0., 0., 0.],
+               [1., 2., 3.]])
     """
     observed = observations(series)
     values, count = observed.values, len(observed.values)
@@ -102,6 +115,7 @@ def backtest(
     spread = np.linspace(train, count - 1, min(whole_number(origins, "origins"), count - train))
     if np.isnan(values[train:]).all():
         raise SgenError(f"the series has only gaps after its first {train} values; lower train")
+    season = round((Options(period).period or [observed.period or 1])[0])
     root = seed_sequence(seed)
     given = () if model is None else (runnable_model(model).replace(history=None),)
     methods = (*METHODS, *["model"] * len(given))
@@ -123,9 +137,7 @@ def backtest(
             outcome[:, row] = truth - ahead.mean, (ahead.lower <= truth) & (truth <= ahead.upper)
         if given and given[0].noise is None:
             outcome[1, -1] = np.nan
-        outcome[0, methods.index("naive")] = truth - _naive(
-            past, period or observed.period or 1, steps
-        )
+        outcome[0, methods.index("naive")] = truth - _naive(past, season, steps)
         outcomes.append(np.where(np.isnan(truth), np.nan, outcome))
     errors, inside = np.stack(outcomes, axis=2)
     rmse = _root_mean_square(errors.transpose(1, 0, 2))
@@ -144,7 +156,7 @@ def backtest(
 
 
 def _fitted(
-    past: Observations, period: int | None, seed: Seed, options: dict[str, Any]
+    past: Observations, period: Any, seed: Seed, options: dict[str, Any]
 ) -> tuple[Model, Model]:
     linear: dict[str, Any] = options | {"hidden": 0}
     whole, bare = (fit(past, period, seed, **each) for each in (options, linear))
@@ -160,7 +172,7 @@ def _can_start(model: Model, past: FloatArray) -> bool:
 
 
 def _naive(past: FloatArray, period: int, steps: int) -> FloatArray:
-    season = np.resize(past[-int(period) :] if period <= len(past) else past[-1:], steps)
+    season = np.resize(past[-period:] if period <= len(past) else past[-1:], steps)
     return np.where(np.isnan(season), past[~np.isnan(past)][-1], season)
 
 

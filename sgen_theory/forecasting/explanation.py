@@ -1,5 +1,6 @@
 """What a fit chose and why, as the notes of its model. Figures are rounded to stay portable."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
@@ -9,11 +10,12 @@ from ..model.gaps import runs_without_gaps
 from ..model.network import Model
 from ..model.series.observations import Observations
 from .assembly import Choice
+from .average import Member
 from .filters import filtered
 from .options import Options
+from .seasons import BY_HAND, DATED, Season
 from .selection import Setting
 
-BY_HAND = "as asked"
 # An error this many times the size of the others dominates a least-squares fit.
 _WILD = 8
 
@@ -29,34 +31,42 @@ def lag_ranges(lags: Sequence[int]) -> str:
 
 
 def explain(
-    choice: Choice, settings: Sequence[Setting], options: Options, season_source: str
+    choice: Choice, options: Options, seasons: Sequence[Season]
 ) -> Iterator[tuple[str, str]]:
-    """Yield (topic, text) for each choice."""
-    setting = choice.setting
+    """Yield (topic, text) for each choice, with its share of the average over linear models."""
+    setting, settings = choice.setting, choice.settings
+    members = [member for each in settings for member in each.members]
 
-    def reason(label: Callable[[Setting], str], by_hand: bool) -> str:
-        rival = next((s for s in settings if label(s) != label(setting)), None)
-        if by_hand or rival is None:
-            return f"{label(setting)} ({BY_HAND if by_hand else 'nothing else applies'})"
-        if label(setting) != label(settings[0]):
-            return f"{label(setting)} (the network does best there)"
-        lead = settings[0].merit + settings[0].margin - rival.merit - rival.margin
-        if lead < 1:
-            return f"{label(setting)} ('{label(rival)}' is not clearly better)"
-        return f"{label(setting)} (held-out log-likelihood {_about(lead)} above '{label(rival)}')"
+    def reason(label: Callable[[Setting | Member], str], by_hand: bool) -> str:
+        shares, own = Counter(map(label, members)), label(setting)
+        if by_hand:
+            return f"{own} ({BY_HAND})"
+        if own != label(settings[0]):
+            return f"{own} (the network does best there)"
+        rivals = [
+            f"{name} has {_share(n, members)}" for name, n in shares.most_common() if name != own
+        ]
+        return f"{own} ({'; '.join([f'{_share(shares[own], members)} of the average', *rivals])})"
 
-    yield "transform", reason(lambda s: s.scale.label, options.transform is not None)
-    yield (
-        "differencing",
-        reason(_differencing, options.differences is not None or bool(options.lags)),
-    )
-    yield "season", f"{setting.period} steps ({season_source})" if setting.period > 1 else "none"
+    yield "transform", reason(lambda each: each.scale.label, options.transform is not None)
+    by_hand = options.differences is not None or bool(options.lags)
+    differencing = reason(_differencing, by_hand)
+    if setting.differencing.roots and (choice.network or setting.linear.constant):
+        differencing = differencing.replace(" (", " with drift (", 1)
+    yield "differencing", differencing
+    shown = [
+        f"{season.length:g} steps ({season.source})"
+        for season in seasons
+        if season.source in (BY_HAND, DATED)
+        or np.mean([season.length in member.process.seasons for member in members]) > 0.5
+    ]
+    yield "season", " and ".join(shown) or "none"
     yield "linear part", _linear_part(choice, options)
     yield "network", _network(choice, options)
     errors = choice.errors[~np.isnan(choice.errors)]
     size = setting.scale.spread * errors.std()
     scale = f" on the {setting.scale.label} scale" if setting.scale.transform else ""
-    yield "noise", f"drawn from {len(errors)} held-out errors, of sd {size:.2g}{scale}"
+    yield "noise", f"drawn from {len(errors)} one-step errors, of sd {size:.2g}{scale}"
 
 
 def explain_outlier(observed: Observations, choice: Choice) -> str | None:
@@ -104,28 +114,27 @@ def _about(log_likelihood: float) -> str:
     return f"{float(f'{log_likelihood:.2g}'):,.0f}"
 
 
-def _differencing(setting: Setting) -> str:
-    way = setting.differencing
+def _share(count: int, members: Sequence[Member]) -> str:
+    tenths = round(10 * count / len(members))
+    return "little" if not tenths else "nearly all" if tenths == 10 else f"about {tenths}0%"
+
+
+def _differencing(fit: Setting | Member) -> str:
+    way = fit.differencing
     parts = [f"order {way.order}"] * bool(way.order)
     parts += [f"seasonal order {way.seasonal}"] * bool(way.seasonal)
-    return " and ".join(parts) + " with drift" * way.constant if parts else "none"
+    return " and ".join(parts) or "none"
 
 
 def _linear_part(choice: Choice, options: Options) -> str:
     if choice.network:
         return f"shortcuts on lags {lag_ranges(choice.network.shortcuts)}, trained with the network"
-    linear = choice.setting.linear
-    text = f"lags {lag_ranges(linear.lags)}"
     if options.lags:
-        text += f" ({BY_HAND})"
-    if smoother := linear.smoother:
-        past = (
-            f"a mean of {smoother.seasons} seasons" if smoother.seasons > 1 else "the last season"
-        )
-        text += f", after subtracting {past}"
-    if linear.members > 1 and not options.lags:
-        text = f"an average of {linear.members} autoregressions; the best has {text}"
-    return text + "; shrunk, since it would explode" * linear.shrunk
+        return f"lags {lag_ranges(options.lags)} ({BY_HAND})"
+    members, linear = choice.setting.members, choice.setting.linear
+    if 2 * sum(member.process.lags is None for member in members) > len(members):
+        return f"an average of smoothing models, written out on {len(linear.polynomial) - 1} lags"
+    return f"an average of autoregressions; the best has lags {lag_ranges(linear.lags)}"
 
 
 def _network(choice: Choice, options: Options) -> str:

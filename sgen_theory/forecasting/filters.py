@@ -1,19 +1,15 @@
-"""Polynomials in the lag operator: applying them, smoothing with them, keeping them stable.
+"""Polynomials in the lag operator: applying them, and keeping them stable.
 
 A polynomial is an array of coefficients by power of L, starting with 1.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import FloatArray
-from ..theory.polynomials.circle import schur_cohn
+from .levinson import from_polynomial
 
-# How much of a seasonal pattern is left after one season. Below 1, so that the only roots on
-# the unit circle are those of ordinary differencing and the order of integration is defined.
-SEASONAL_PERSISTENCE = 0.99
 # The largest multiplier that a fitted linear part may have.
 MAX_RADIUS = 0.9999
 
@@ -54,7 +50,7 @@ def weighted_sum(polynomials: Sequence[FloatArray], weights: Sequence[float]) ->
 
 def is_stable(polynomial: FloatArray) -> bool:
     """Say whether all multipliers are smaller than a fitted model's may be."""
-    return schur_cohn(polynomial / MAX_RADIUS ** np.arange(len(polynomial)))
+    return len(polynomial) == 1 or abs(from_polynomial(polynomial, MAX_RADIUS)[0]) < 1
 
 
 def stabilised(polynomial: FloatArray) -> FloatArray:
@@ -70,39 +66,3 @@ def stabilised(polynomial: FloatArray) -> FloatArray:
         else:
             unstable = middle
     return polynomial * stable**powers
-
-
-class Smoother(NamedTuple):
-    """Subtracts a weighted mean of past values, ``period`` steps apart, from a differenced series.
-
-    This is exponential smoothing, or a moving-average term, cut to a finite window. The weights
-    fall by ``memory`` over ``seasons`` values. With ``of_levels`` it is the series before its last
-    differencing that is smoothed.
-    """
-
-    period: int
-    memory: float
-    seasons: int
-    of_levels: bool
-
-    def polynomial(self, count: int | None = None) -> FloatArray:
-        """Return the filter, from the first ``count`` past values."""
-        count = count or self.seasons
-        weights: FloatArray = self.memory ** np.arange(count, dtype=np.float64)
-        weights *= SEASONAL_PERSISTENCE / weights.sum()
-        polynomial = polynomial_of(
-            range(self.period, self.period * count + 1, self.period), weights
-        )
-        if not self.of_levels:
-            return polynomial
-        # The weight left over goes to the last season's mean, which restores the root at 1;
-        # the running sum then divides it out.
-        polynomial[1 : self.period + 1] -= (1 - SEASONAL_PERSISTENCE) / self.period
-        return np.cumsum(polynomial)[:-1]
-
-    def apply(self, values: FloatArray) -> FloatArray:
-        """Filter a series. Near its start and after a gap, fewer past values are averaged."""
-        result = filtered(values, self.polynomial())
-        for count in range(self.seasons - 1, 0, -1):
-            result = np.where(np.isnan(result), filtered(values, self.polynomial(count)), result)
-        return result

@@ -13,12 +13,13 @@ from ..model.gaps import runs_without_gaps
 from ..model.network import Model
 from ..model.series.observations import Observations, observations
 from ..model.transform import BoxCox
-from .assembly import DRAWS, Choice, assembled
-from .candidates import guess_period
+from .assembly import Choice, assembled
+from .average import DRAWS, linear_average
 from .contest import networks
-from .explanation import BY_HAND, explain, explain_gaps, explain_outlier
+from .explanation import explain, explain_gaps, explain_outlier
 from .options import Options
 from .scales import Scale, plausible_scales, rescaled
+from .seasons import FOUND, guess_period, possible_seasons
 from .selection import finalists, settings
 
 MIN_VALUES = 10
@@ -29,7 +30,7 @@ MAX_MAGNITUDE = 1e140
 
 def fit(
     series: Any,
-    period: int | None = None,
+    period: float | Sequence[float] | None = None,
     seed: Seed = 0,
     *,
     lags: int | Sequence[int] | None = None,
@@ -42,24 +43,31 @@ def fit(
 ) -> Model:
     """Fit ``x[t] = shortcut . lags + sum_m v[m] tanh(w[m] . lags + b[m]) + c + noise``.
 
-    This is Leisch, Trapletti & Hornik's eq. 8. ``series`` is an array, a list or a pandas series,
-    with NaN at gaps. The model keeps it as its history, draws its noise from held-out errors, and
-    says in ``notes`` what was chosen and why. It is stationary or integrated, never explosive.
+    This is Leisch, Trapletti & Hornik's eq. 8. The model keeps the series as its history, draws its
+    noise from its one-step errors, and says in ``notes`` what was chosen and why. It is stationary
+    or integrated, never explosive. Its ``uncertainty`` holds draws of all the fits that the data
+    allow, on which ``forecast`` and ``analyze`` rely. What is left as ``None`` is left to the data.
 
-    What is left as ``None`` is chosen on held-out errors:
+    Args:
+        series: An array, a list or a pandas series of at least 10 values, with NaN at gaps. An
+            index of dates sets the order, the gaps, the season and the forecast's times.
+        period: The season's length, 1 for none, or two lengths such as ``(7, 365.25)``. By default
+            it comes from the dates or from the series, and a longer season is tried beside it.
+        seed: Fixes the draws of the linear weights. The model and its verdict do not depend on it.
+        lags: A count or a list, up to 200 lags and 2,000 steps back. They are lags of the series,
+            or of its differences if ``differences`` is given too.
+        transform: ``"none"``, ``"log"``, ``"sqrt"`` or a Box-Cox power from -2 to 2.
+        differences: How often the series is differenced, 0 to 3. The data choose among 0, 1 and 2.
+        seasonal_differences: 0 to 2. They are taken only on request, as they leave no order of
+            integration.
+        drift: Whether the differenced series has a constant.
+        hidden: The number of tanh units, up to 64; 0 gives a linear model.
+        penalty: The inverse prior variance of the units' weights, on standardised data.
 
-    - ``period``: the season's length, 1 for none. Otherwise from the dates or from the series.
-    - ``lags``: a count or a list. They are lags of the series, or of its differences if you ask
-      for ``differences`` too.
-    - ``transform``: ``"none"``, ``"log"``, ``"sqrt"`` or a Box-Cox power.
-    - ``differences`` and ``drift``, which is a constant in the differenced series.
-      ``seasonal_differences`` are taken only on request, as they leave no order of integration.
-    - ``hidden``: the number of tanh units, 0 for a linear model; ``penalty`` is the inverse of
-      their weights' prior variance, on standardised data.
-
-    >>> from sgen_theory import dataset
-    >>> dict(fit(dataset("lynx"), hidden=0).notes)["transform"][:3]
-    'log'
+    Examples:
+        >>> from sgen_theory import dataset
+        >>> dict(fit(dataset("lynx"), hidden=0).notes)["transform"][:3]
+        'log'
     """
     observed = observations(series)
     options = Options(
@@ -86,28 +94,20 @@ def fit(
 
 
 def _selected(
-    observed: Observations,
-    recent: FloatArray,
-    options: Options,
-    window: int,
+    observed: Observations, recent: FloatArray, options: Options, window: int
 ) -> tuple[Choice, list[tuple[str, str]]]:
-    """Return the fit that the held-out errors favour, and the notes that say why."""
+    """Return the fits that the data favour, and the notes that say why."""
     scales = _scales(recent, options)
-    season, source = (
-        options.period or observed.period,
-        BY_HAND if options.period else "from the dates",
-    )
-    if options.seasonal_differences and (season or 1) == 1:
+    seasons = possible_seasons(scales[-1].values, options.period, observed.period, not options.lags)
+    period = round(seasons[0].length) if seasons else 1
+    is_stated = period > 1 and seasons[0].source != FOUND
+    if options.seasonal_differences and not is_stated:
         raise SgenError("seasonal_differences needs the season's length; give period")
-    guessed = season is None and not options.lags
-    if guessed:
-        season, source = guess_period(scales[-1].values), "found in the series"
-    elif season and window <= season == guess_period(scales[-1].values) and not options.lags:
-        _require_run(window, season + 1)  # rather than lose a season that is plainly there
-    ranked = settings(scales, options, season or 1, window, guessed and season != 1)
-    best = finalists(ranked, scales, options, window)
-    choice = Choice(best[0], networks(best, options, window, DRAWS))
-    return choice, list(explain(choice, ranked, options, source))
+    if is_stated and not options.lags and window <= period == guess_period(scales[-1].values):
+        _require_run(window, period + 1)  # rather than lose a season that is plainly there
+    ranked = settings(linear_average(scales, options, seasons, window), options, period)
+    choice = Choice(ranked, networks(finalists(ranked), options, window, DRAWS))
+    return choice, list(explain(choice, options, seasons))
 
 
 def _check_values(data: FloatArray) -> None:
@@ -127,7 +127,9 @@ def _window(observed: Observations, options: Options) -> int:
     """Return the most lags that the model may have: gaps are filled from a complete window."""
     count = len(observed.values)
     needed = (options.lags[-1] if options.lags else 1) + (options.differences or 0)
-    needed += options.seasonal_differences * (options.period or observed.period or 1)
+    needed += options.seasonal_differences * round(
+        options.period[0] if options.period else observed.period or 1
+    )
     if needed >= count:
         raise SgenError(
             f"the series is too short: it has {count} values, and the lags and differences asked "

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core import display
-from ..core.arrays import FloatArray, Seed, float_series, generator, whole_number
+from ..core.arrays import FloatArray, Seed, flag, float_series, generator, whole_number
 from ..core.errors import SgenError, brief
 from ..core.files import FilePath, write_atomically
 from ..core.records import Plottable, Table
@@ -20,6 +20,8 @@ from ..model.series.times import time_labels, times_at
 from ..simulation.engine import starting_window
 from ..simulation.paths import Diverged, ensemble, simulate
 from .explanation import explain_filling
+from .forecast_notes import advice, edge_notes, run_notes
+from .mixture import mixed_runs, tamed_exp
 
 DEFAULT_PATHS = 10_000
 # By default a long forecast has fewer paths, to keep about this many values. Below a tenth of the
@@ -100,19 +102,34 @@ def forecast(
     level: float = 0.95,
     paths: int | None = None,
     seed: Seed = 0,
+    *,
+    nonnegative: bool | None = None,
 ) -> Forecast:
     """Forecast ``steps`` values after ``history``, or after the model's own.
 
     For a non-linear model, or one with a transform, the noise-free ``path`` is not the ``mean``
-    of what may happen: E g(x) is not g(E x). The mean and the central interval of probability
-    ``level`` come from ``paths`` runs with the model's noise (10,000 by default), so the mean has
-    a standard error of about (upper - lower) / (4 sqrt(paths)). The intervals allow for the noise,
-    not for a change in the process. A model without noise has all of them equal. A gap in the
-    last window is filled by the model's own prediction, plus noise in each run.
+    of what may happen: E g(x) is not g(E x). The mean and the intervals come from noisy runs. For
+    a model from ``fit``, the runs are spread over all the fits that the data allow, so they carry
+    the uncertainty of the weights, the noise's size and the choice of model;
+    ``model.replace(uncertainty=None)`` leaves that out. A fit on the log scale grows only linearly
+    far above its history. A gap in the last window is filled by the model's own prediction, plus
+    noise in each run.
 
-    >>> from sgen_theory import linear
-    >>> forecast(linear([0.5]), 3, history=[2]).mean
-    array([1.  , 0.5 , 0.25])
+    Args:
+        model: Any model. Without noise, the path, the mean and the interval are all equal.
+        steps: How far ahead, up to 1,000,000.
+        history: The values before the forecast, at least ``model.lags`` of them, oldest first.
+        level: The probability of the central interval.
+        paths: The number of noisy runs: 10,000 by default, fewer past 1,000 steps, and more for a
+            high ``level``. The mean's standard error is about (upper - lower) / (4 sqrt(paths)).
+        seed: Fixes the noise.
+        nonnegative: Whether values below 0 are taken as 0. By default they are if the model comes
+            from ``fit`` and no value of the series is negative.
+
+    Examples:
+        >>> from sgen_theory import linear
+        >>> forecast(linear([0.5]), 3, history=[2]).mean
+        array([1.  , 0.5 , 0.25])
     """
     model = runnable_model(model)
     steps = whole_number(steps, "steps", maximum=MAX_FORECAST_STEPS)
@@ -125,45 +142,44 @@ def forecast(
     past, timeline, window = origin.values, origin.timeline, model.window(origin.values)
     filling = explain_filling(origin, model.lags)
     times = None if timeline is None else times_at(timeline, np.arange(1, steps + 1))
-    # The runs stay on the network's scale, where draws without an inverse can be counted.
-    bare = _without_transform(model)
     noisy = model.noise is not None and model.noise.variance != 0
-    starts = window
-    if noisy and filling:
-        seed = generator(seed)  # one stream, so that the gaps' draws are not the first steps' too
-        starts = _noisy_windows(model, past, paths, seed)
+    fits = model.uncertainty and model.uncertainty.following(past)
+    floor = (
+        _is_nonnegative(model, past) if nonnegative is None else flag(nonnegative, "nonnegative")
+    )
     try:
-        path = simulate(bare, steps, window)
-        runs = ensemble(bare, steps, paths, starts, model.noise, seed) if noisy else path[None]
+        path = simulate(_without_transform(model), steps, window)
+        if fits:
+            runs, lost = mixed_runs(fits, past, steps, paths, generator(seed))
+        else:
+            own = _own_runs(model, past, steps, paths, seed) if noisy else path[None]
+            runs, lost = _in_data_units(model, own)
     except Diverged as error:
-        if error.undefined and error.index is None:
-            raise SgenError(f"the forecast {leaves_domain(error.step, error.undefined)}") from None
-        if error.undefined:
-            raise SgenError(
-                f"the noise takes the forecast out of the formula's domain: {error.undefined}; "
-                "use less noise, or a formula that holds wherever the noise can reach"
-            ) from None
-        raise SgenError(
-            f"the forecast diverges: it leaves the range of float64 after {error.step:,} steps; "
-            "ask for fewer steps"
-        ) from None
+        raise SgenError(_divergence(error)) from None
+    on_logs = fits and model.transform is not None and model.transform.power == 0
+    path = tamed_exp(path, path, past) if on_logs else model.to_data(path)
+    floored = float(np.mean(runs < 0)) if floor else 0.0
+    if floored:
+        np.maximum(runs, 0.0, out=runs)
     tails = np.array([(1 - each) / 2 for each in (*FAN_LEVELS, level)])
-    blocks = np.array_split(runs, min(1 + runs.size // _BLOCK_VALUES, steps), axis=1)
-    probabilities = np.r_[0.5, tails, 1 - tails]
-    mean, shares, median, *ends = np.hstack([_summary(model, b, probabilities) for b in blocks])
-    (lower, upper), path = np.split(np.array(ends), 2), model.to_data(path)
-    lost = float(shares.mean())
+    runs.sort(axis=1)
+    with np.errstate(invalid="ignore"):
+        mean = runs @ np.full(runs.shape[1], 1 / runs.shape[1])
+    median, *ends = _quantiles(runs, np.r_[0.5, tails, 1 - tails])
+    lower, upper = np.split(np.array(ends), 2)
     if not lost and not np.isfinite([path, mean, upper[-1]]).all():
         raise SgenError(
             "the forecast diverges: it leaves the range of float64; ask for fewer steps"
         )
-    count = paths if noisy else 0
-    notes = _notes(model, level, count, lost, _advice(path, mean, lower[1], upper[1], count))
+    count = paths if noisy or fits else 0
+    parting = advice(path, mean, lower[1], upper[1], count)
+    notes = tuple(run_notes(model, level, count, fits.count if fits else 0, parting))
+    notes += tuple(edge_notes(model, lost, floored))
     if filling:
         spread = ", plus noise in each run" * noisy
         notes += (f"{filling[0].upper()}{filling[1:]}{spread}.",)
     bands = np.stack([lower[:-1], upper[:-1]], axis=1)
-    summary = (path, mean, median, lower[-1], upper[-1], level, count, times, lost)
+    summary = (path, mean, median, lower[-1], upper[-1], level, count, times, float(lost))
     return Forecast(*summary, notes, model.name, bands, past, timeline)
 
 
@@ -191,28 +207,48 @@ def _origin(model: Model, history: Any, seed: Seed) -> Observations:
     return Observations(given.values, timeline=timeline)
 
 
-def _noisy_windows(
-    model: Model, past: FloatArray, paths: int, rng: np.random.Generator
-) -> FloatArray:
-    """Return a last window for each run, with its own draw of every missing value."""
+def _is_nonnegative(model: Model, past: FloatArray) -> bool:
+    seen = (past,) if model.history is None else (past, model.history)
+    return model.uncertainty is not None and all(np.nanmin(each) >= 0 for each in seen)
+
+
+def _own_runs(model: Model, past: FloatArray, steps: int, paths: int, seed: Seed) -> FloatArray:
+    """Return the model's noisy runs on its own scale, each with its own draw of the last gaps."""
+    bare, noise = _without_transform(model), model.noise
+    if noise is None or not np.isnan(past[-model.lags :]).any():
+        return ensemble(bare, steps, paths, model.window(past), noise, seed)
+    rng = generator(seed)  # one stream, so that the gaps' draws are not the first steps' too
 
     def kicks() -> FloatArray:
-        assert model.noise is not None
         draws = np.empty(paths)
-        model.noise.fill(rng, draws)
+        noise.fill(rng, draws)
         return draws
 
-    return filled_windows(model, past, paths, kicks)
+    return ensemble(bare, steps, paths, filled_windows(model, past, paths, kicks), noise, rng)
 
 
-def _summary(model: Model, runs: FloatArray, probabilities: FloatArray) -> FloatArray:
-    """Return rows of each step's mean, its share of draws without an inverse, and its quantiles."""
-    ordered = np.sort(runs.T, axis=1)
-    mean = (model.to_data(ordered) / len(runs)).sum(axis=1)
-    lost = np.zeros(len(mean))
+def _in_data_units(model: Model, runs: FloatArray) -> tuple[FloatArray, float]:
+    """Return a row for each step, and the share of values that the transform cannot undo."""
+    rows, lost = runs.T.copy(), 0
     if model.transform is not None:
-        lost = np.mean(~model.transform.has_inverse(ordered), axis=1)
-    return np.vstack([mean, lost, model.to_data(_quantiles(ordered, probabilities))])
+        for block in np.array_split(rows, min(1 + rows.size // _BLOCK_VALUES, len(rows))):
+            lost += np.sum(~model.transform.has_inverse(block))
+            block[:] = model.to_data(block)
+    return rows, lost / rows.size
+
+
+def _divergence(error: Diverged) -> str:
+    if error.undefined and error.index is None:
+        return f"the forecast {leaves_domain(error.step, error.undefined)}"
+    if error.undefined:
+        return (
+            f"the noise takes the forecast out of the formula's domain: {error.undefined}; "
+            "use less noise, or a formula that holds wherever the noise can reach"
+        )
+    return (
+        f"the forecast diverges: it leaves the range of float64 after {error.step:,} steps; "
+        "ask for fewer steps"
+    )
 
 
 def _quantiles(ordered: FloatArray, probabilities: FloatArray) -> FloatArray:
@@ -220,47 +256,5 @@ def _quantiles(ordered: FloatArray, probabilities: FloatArray) -> FloatArray:
     count = ordered.shape[1]
     ranks = np.clip(probabilities * (count + 1) - 1, 0, count - 1)
     below, above = ordered[:, np.floor(ranks).astype(int)], ordered[:, np.ceil(ranks).astype(int)]
-    return (below + (ranks % 1) * (above - below)).T
-
-
-def _advice(
-    path: FloatArray, mean: FloatArray, lower: FloatArray, upper: FloatArray, paths: int
-) -> str | None:
-    """Say what to use if the mean leaves the path by a good part of the 80% interval's width."""
     with np.errstate(invalid="ignore"):
-        if not paths or not (np.abs(mean - path) > (upper - lower) * (0.15 + 2 / paths**0.5)).any():
-            return None
-    if ((mean < lower) | (mean > upper) | np.isinf(mean)).any():
-        return "A few extreme runs carry the mean away from the rest; the median is more typical."
-    return "Use the mean as the forecast."
-
-
-def _notes(
-    model: Model, level: float, paths: int, lost: float, advice: str | None
-) -> tuple[str, ...]:
-    notes = [
-        f"path is the forecast without noise; mean and the {100 * level:g}% interval, lower to "
-        f"upper, are of {paths:,} noisy runs."
-        if paths
-        else "The model has no noise, so the mean and the interval are the noise-free path."
-    ]
-    if paths and (1 - level) * (paths + 1) < 2 - 1e-9:
-        notes.append("So few runs cannot show an interval of that level: it is too narrow.")
-    if advice:
-        notes.append(
-            "The mean and the noise-free path part: noise does not average out in this model. "
-            + advice
-        )
-    if paths and model.noise is not None:
-        on_logs = model.transform is not None and model.transform.power == 0
-        if np.isnan(model.noise.mean):
-            notes.append("The noise has no mean, so neither has the forecast: use the median.")
-        elif on_logs and not model.noise.exponential_moments:
-            notes.append(
-                "On the log scale this noise makes the true mean infinite: use the median."
-            )
-    if lost and model.transform is not None:
-        edge = "0" if model.transform.power > 0 else "infinity, so use the median, not the mean"
-        rule = "given their sign, as in R" if model.transform.signed else f"taken as {edge}"
-        notes.append(f"{100 * lost:.3g}% of the draws have no Box-Cox inverse; they are {rule}.")
-    return tuple(notes)
+        return np.where(above == below, below, below + (ranks % 1) * (above - below)).T

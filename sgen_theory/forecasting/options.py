@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..core.arrays import flag, one_of, whole_number
 from ..core.errors import SgenError, brief
 from ..core.exact import exact, to_float
@@ -29,7 +31,6 @@ class Options(Record):
 
     def _checked(self) -> dict[str, Any]:
         ranges = {
-            "period": (1, MAX_FITTED_LAG),
             "differences": (0, 3),
             "seasonal_differences": (0, 2),
             "hidden": (0, MAX_HIDDEN),
@@ -39,6 +40,8 @@ class Options(Record):
             for name, bounds in ranges.items()
             if getattr(self, name) is not None
         }
+        if self.period is not None:
+            checked["period"] = _seasons(self.period)
         if self.lags is not None:
             checked["lags"] = tuple(sorted(checked_lags(self.lags)))
             whole_number(len(checked["lags"]), "the number of lags to fit", maximum=MAX_INPUTS)
@@ -53,6 +56,20 @@ class Options(Record):
             raise SgenError("drift is a constant in the differences; give differences of 1 or more")
         checked.setdefault("seasonal_differences", 0)
         return checked | {"transform": _transform(self.transform)}
+
+
+def _seasons(period: Any) -> tuple[float, ...]:
+    """Return one or two lengths, the shorter first. A year of 365.25 days need not be whole."""
+    given = list(period) if isinstance(period, list | tuple | np.ndarray) else [period]
+    lengths = sorted({to_float(exact(each, "period")) for each in given})
+    if not 1 <= len(lengths) <= 2:
+        raise SgenError(f"period must be one season's length or two, not {brief(period)}")
+    if not all(each == 1 or 2 <= each <= MAX_FITTED_LAG for each in lengths):
+        raise SgenError(
+            f"period must be 1, for no season, or from 2 to the limit of {MAX_FITTED_LAG:,}, not "
+            f"{brief(period)}"
+        )
+    return tuple(lengths)
 
 
 def _transform(value: Any) -> Any:

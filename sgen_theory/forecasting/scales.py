@@ -13,6 +13,8 @@ Rows = NDArray[np.bool_]
 
 # Errors below this share of the series' spread are round-off, and no fit gets credit for them.
 ERROR_FLOOR = 1e-9
+# Where the data cannot tell the scales apart, the plainer one gets more of the weight.
+LOG_PRIORS = {"square root": -0.5, "log": -1.0}
 
 
 class Scale(NamedTuple):
@@ -32,6 +34,11 @@ class Scale(NamedTuple):
     def label(self) -> str:
         """The transform in words."""
         return "none" if self.transform is None else self.transform.label
+
+    @property
+    def log_prior(self) -> float:
+        """The log of the prior odds against no transform."""
+        return LOG_PRIORS.get(self.label, 0.0)
 
     def row_scores(self, errors: FloatArray, rows: Rows) -> FloatArray:
         """Return the Gaussian log-likelihood of each held-out error, as a density of the data."""

@@ -1,51 +1,51 @@
-"""Choosing the transform, the differencing and the season, by linear leave-one-out errors."""
+"""The average's members on one scale and differencing, merged into one autoregression."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import FloatArray
-from ..core.errors import SgenError
-from ..theory.polynomials.circle import has_root_near_one
-from .autoregression import (
-    SPARE_ROWS,
-    Autoregression,
-    autoregressions,
-    average,
-    made_stable,
-    shares,
-    shortened,
-)
-from .candidates import Differencing, Family, families
+from .autoregression import leave_one_out_inflation
+from .average import Average, Member
+from .differencing import Differencing
+from .evidence import first_window
+from .filters import stabilised, weighted_sum
+from .levinson import from_polynomial, innovations, to_polynomial
 from .options import Options
-from .scales import Rows, Scale
+from .scales import Scale
 
-# The log-likelihood that a choice must gain over the plainer one.
+# The members with the longest windows are left out of the merged one, up to this share.
+LONG_WINDOWS_DROPPED = 0.2
+# The merged model has a drift only if this share of its members has one.
+SURE_DRIFT = 0.8
+# The log-likelihood that a network must gain to be worth a transform.
 TRANSFORM_MARGIN = 2.0
-DRIFT_MARGIN = 0.5
-SECOND_DIFFERENCE_MARGIN = 1.5
-GUESSED_SEASON_MARGIN = 5.0
-SLOW_RETURN_MARGIN = 10.0
-QUICK_RETURN_BONUS = 2.0
-# A random walk's Dickey-Fuller statistic passes this about one time in fifteen.
-QUICK_RETURN = 12.0
-MAX_SELECTION_VALUES = 10_000
+
+
+class Autoregression(NamedTuple):
+    """``polynomial(L) w = constant + e``, and the one-step e at each time (NaN if there is none).
+
+    ``lags`` are those of the best regression, which a network takes as its shortcuts.
+    """
+
+    polynomial: FloatArray
+    constant: float
+    errors: FloatArray
+    lags: tuple[int, ...]
+    smoother: None = None
 
 
 class Setting(NamedTuple):
-    """A scale and a differencing, with the average of the autoregressions fitted there.
-
-    ``merit`` is its held-out log-likelihood less the margins of its choices.
-    """
+    """A scale and a differencing, the average's ``members`` there, and their merged model."""
 
     scale: Scale
     differencing: Differencing
     period: int
     linear: Autoregression
-    merit: float
-    margin: float
+    members: Sequence[Member]
+    merit: float = 0.0
+    margin: float = 0.0
 
     @property
     def differences(self) -> FloatArray:
@@ -53,148 +53,80 @@ class Setting(NamedTuple):
         return self.differencing.apply(self.scale.values)
 
 
-def settings(
-    scales: Sequence[Scale], options: Options, period: int, window: int, guessed: bool
-) -> list[Setting]:
-    """Fit every scale and differencing that the options leave open. The best comes first.
+def settings(average: Average, options: Options, period: int) -> list[Setting]:
+    """Return the settings that have weight, the heaviest first, and the plainest ones besides.
 
-    A ``guessed`` period must earn its place too. Of a long series, the end is used.
+    A linear fit to a non-linear series may favour a transform or a difference for no reason, so a
+    network should try without them too.
     """
-    known = np.flatnonzero(~np.isnan(scales[0].values))
-    recent = slice(
-        known[-max(MAX_SELECTION_VALUES, 10 * period, 10 * max(options.lags or [0])) :][0], None
-    )
-    tails = [s._replace(values=s.values[recent], log_slope=s.log_slope[recent]) for s in scales]
-    return _ranked(tails, _differencings(options, period), options, period, window, guessed)
+    groups: dict[tuple[str, Differencing], list[Member]] = {}
+    for member in average.members:
+        groups.setdefault(member.setting, []).append(member)
+    leader = max(groups.values(), key=len)[0]
+    regressions = {member.setting: member for member in average.regressions}
+    for key, member in regressions.items():
+        is_lowest = all(member.differencing.order <= way.order for _, way in regressions)
+        if is_lowest and (member.scale is leader.scale or member.scale.transform is None):
+            groups.setdefault(key, [])
+    found = []
+    for key, members in groups.items():
+        regression = regressions.get(key)
+        merged = members or [regressions[key]]
+        linear = _merged(merged, (regression and regression.process.lags) or (), options)
+        found.append(Setting(merged[0].scale, key[1], period, linear, members))
+    rows = ~np.isnan(sum(setting.linear.errors for setting in found))
+    for index, each in enumerate(found if rows.any() else ()):
+        margin = TRANSFORM_MARGIN * (each.scale.transform is not None)
+        merit = each.scale.score(each.linear.errors, rows) - margin
+        found[index] = each._replace(merit=merit, margin=margin)
+    return sorted(found, key=lambda setting: -len(setting.members))
 
 
-def finalists(
-    ranked: Sequence[Setting], scales: Sequence[Scale], options: Options, window: int
-) -> list[Setting]:
-    """Return the best setting, then plainer ones for a network to try, fitted to the whole series.
-
-    A linear fit to a non-linear series may favour a transform or a difference for no reason.
-    """
+def finalists(ranked: Sequence[Setting]) -> list[Setting]:
+    """Return the best setting, then plainer ones for a network to try."""
     leader = ranked[0]
     plain_first = sorted(
-        ranked, key=lambda s: (s.scale.transform is not None, s.differencing.order, s.period)
+        ranked, key=lambda s: (s.scale.transform is not None, s.differencing.order)
     )
     same_scale = next(s for s in plain_first if s.scale is leader.scale)
-    wholes = {scale.transform: scale for scale in scales}
-    chosen = []
-    for setting in {id(s): s for s in (leader, plain_first[0], same_scale)}.values():
-        scale = wholes[setting.scale.transform]
-        if len(scale.values) > len(setting.scale.values):
-            (whole,) = _ranked(
-                [scale], [setting.differencing], options, setting.period, window, False
-            )
-            setting = setting._replace(scale=scale, linear=whole.linear)
-        chosen.append(setting)
-    return chosen
+    return list({id(s): s for s in (leader, plain_first[0], same_scale)}.values())
 
 
-def _ranked(
-    scales: Sequence[Scale],
-    ways: Sequence[Differencing],
-    options: Options,
-    period: int,
-    window: int,
-    guessed: bool,
-) -> list[Setting]:
-    length = int(np.sum(~np.isnan(scales[0].values)))
-
-    def pool(scale: Scale, way: Differencing) -> list[Autoregression]:
-        named = [Family(None, (options.lags,), way.constant)]
-        plan = named if options.lags else families(way, period, length, window)
-        differences = way.apply(scale.values)
-        return [fit for family in plan for fit in autoregressions(differences, family, period)]
-
-    results: list[Setting] = []
-    rows = None
-    for scale in scales:
-        pools = {way: pool(scale, way) for way in ways}
-        if rows is None:  # the gaps, and so the rows, are the same on every scale
-            rows = _common_rows([fit for fits in pools.values() for fit in fits], options, length)
-        for way, tried in pools.items():
-            usable = [fit for fit in tried if not np.isnan(fit.errors[rows]).any()]
-            groups = {period: usable}
-            if guessed:
-                groups[1] = [fit for fit in usable if not _is_seasonal(fit)]
-            for season, fits in groups.items():
-                if not fits:
-                    continue
-                # Settings are judged by their whole average, which is the less noisy.
-                weights, differences = shares(fits, rows), way.apply(scale.values)
-                whole, linear = (
-                    made_stable(average(fits, each), differences)
-                    for each in (weights, shortened(fits, weights, rows))
-                )
-                margin = _margin(way, whole, length)
-                margin -= _quick_return_bonus(linear.polynomial, length) * (not way.degree)
-                margin += TRANSFORM_MARGIN * (scale.transform is not None)
-                margin += (GUESSED_SEASON_MARGIN + math.log(season)) * (guessed and season > 1)
-                merit = scale.score(whole.errors, rows) - margin
-                results.append(Setting(scale, way, season, linear, merit, margin))
-    return sorted(results, key=lambda setting: -setting.merit)
+def _merged(members: Sequence[Member], lags: tuple[int, ...], options: Options) -> Autoregression:
+    """Return the mean of autoregressions, which is one too."""
+    scale, way = members[0].scale, members[0].differencing
+    polynomials = [to_polynomial(member.process.reflections) for member in members]
+    reach = sorted(map(len, polynomials))[int((1 - LONG_WINDOWS_DROPPED) * len(members))]
+    kept = [(p, member) for p, member in zip(polynomials, members, strict=True) if len(p) <= reach]
+    polynomial = weighted_sum([p for p, _ in kept], [1 / len(kept)] * len(kept))
+    polynomial[0] = 1.0
+    if options.lags:  # exactly those lags, without round-off between them
+        named = np.zeros(options.lags[-1] + 1)
+        named[: len(polynomial)] = polynomial
+        polynomial = named * np.isin(np.arange(len(named)), (0, *options.lags))
+    polynomial = stabilised(polynomial)
+    has_mean = np.mean([member.mean_variance > 0 for member in members]) > SURE_DRIFT
+    mean = has_mean * np.average([m.mean for _, m in kept], weights=[p.sum() for p, _ in kept])
+    errors = _one_step_errors(scale.values, way, polynomial, mean)
+    if options.lags:
+        errors *= leave_one_out_inflation(way.apply(scale.values), lags, float(np.nanstd(errors)))
+    else:  # generalised cross-validation: every row has the mean leverage
+        parameters = np.mean([member.process.parameters for member in members]) + has_mean
+        errors /= max(1 - parameters / np.sum(~np.isnan(errors)), 0.5)
+    return Autoregression(polynomial, float(mean * polynomial.sum()), errors, lags)
 
 
-def _differencings(options: Options, period: int) -> list[Differencing]:
-    seasonal = options.seasonal_differences
-    if options.differences is not None:
-        orders = [options.differences]
-    elif options.lags:  # lags that a user names are lags of the series itself
-        orders = [int(bool(options.drift) and not seasonal)]
-    else:
-        orders = [order for order in range(3 - seasonal) if order + seasonal or not options.drift]
-    ways = []
-    for order in orders:
-        constants = {0: [True], 1: [False, True]}.get(order + seasonal, [False])
-        if options.drift is not None and order + seasonal:
-            constants = [bool(options.drift)]
-        ways += [Differencing(order, c, seasonal, period if seasonal else 1) for c in constants]
-    return ways
-
-
-def _margin(way: Differencing, fit: Autoregression, length: int) -> float:
-    """Return what a differencing must gain in log-likelihood over the others."""
-    roots = way.order + way.seasonal
-    margin = DRIFT_MARGIN * (roots > 0 and way.constant)
-    if roots > 1 or fit.smoother:
-        return margin + SECOND_DIFFERENCE_MARGIN * (roots > 1)
-    # A random walk looks a little stationary by chance, with weights that add up to nearly 1. So a
-    # fit pays, as in a Bayes factor, for how finely that sum must be tuned.
-    margin += max(-math.log(max(fit.polynomial.sum(), 1e-4)) - 1.2, 0.0 if roots else -1.0)
-    # A mean that takes about as long to return to as the series lasts is a trend in disguise.
-    return margin + SLOW_RETURN_MARGIN * has_root_near_one(fit.polynomial, min(3 / length, 0.04))
-
-
-def _quick_return_bonus(polynomial: FloatArray, length: int) -> float:
-    """Reward Dickey and Fuller's n (1 - rho), discounted where long lags may mimic a difference.
-
-    On a short series it tells a quick return to the mean more surely than held-out errors do.
-    """
-    long_lags = polynomial.sum() - polynomial @ np.arange(len(polynomial))
-    statistic = length * polynomial.sum() / max(long_lags, 1) ** 2
-    return float(np.clip((statistic - QUICK_RETURN) / 3, 0, QUICK_RETURN_BONUS))
-
-
-def _is_seasonal(fit: Autoregression) -> bool:
-    skips_lags = max(fit.lags, default=0) > len(fit.lags)
-    return skips_lags or fit.smoother is not None
-
-
-def _common_rows(fits: Sequence[Autoregression], options: Options, length: int) -> Rows:
-    """Return the rows on which fits are compared. One that would cost too many is left out."""
-    if not fits:
-        lags = options.lags or ()
-        raise SgenError(
-            f"the series' {length} values give too few rows without gaps: at least "
-            f"{len(lags) + SPARE_ROWS} values must have all of their lags known; give a longer "
-            "series, fill its gaps, or ask for fewer lags or differences"
-        )
-    masks = sorted((~np.isnan(fit.errors) for fit in fits), key=lambda mask: -mask.sum())
-    rows = masks[0]
-    for mask in masks:
-        if (rows & mask).sum() >= 0.4 * masks[0].sum():
-            rows = rows & mask
-    return rows
+def _one_step_errors(
+    values: FloatArray, way: Differencing, polynomial: FloatArray, mean: float
+) -> FloatArray:
+    """Return each value's error given those before it, scaled to the noise's size."""
+    start = first_window(values, 0, way.degree)
+    levels = values[start:] - mean * way.ramp(len(values) - start)
+    (found,), variances = innovations(
+        from_polynomial(polynomial, 1.0), levels[None], way.polynomial
+    )
+    errors = np.full(len(values), np.nan)
+    errors[start:] = np.where(np.isnan(levels), np.nan, found / np.sqrt(variances))
+    errors[: start + way.degree] = np.nan
+    errors[1:][np.isnan(values[:-1])] = np.nan
+    return errors

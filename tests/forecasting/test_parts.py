@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sgen_theory.forecasting.filters import MAX_RADIUS, Smoother, is_stable, stabilised
+from sgen_theory.forecasting.filters import MAX_RADIUS, is_stable, stabilised
 from sgen_theory.forecasting.ridge import ridge
 from sgen_theory.forecasting.training import Problem, initial
 
@@ -41,10 +41,3 @@ def test_stability_agrees_with_the_roots(order, seed):
     radius = np.abs(np.roots(polynomial)).max()
     assert is_stable(polynomial) == (radius < MAX_RADIUS)
     assert np.abs(np.roots(stabilised(polynomial))).max() == pytest.approx(min(radius, MAX_RADIUS))
-
-
-@pytest.mark.parametrize("of_levels", [True, False])
-def test_a_smoother_nearly_removes_a_season_and_is_stable(of_levels):
-    smoother, changes = Smoother(4, 0.7, 5, of_levels), np.resize([3.0, -1, 0, -2], 40)
-    assert np.abs(smoother.apply(changes)[4:]).max() < 0.04
-    assert is_stable(smoother.polynomial())
