@@ -118,7 +118,8 @@ def _stable(
 
 def _with_spare_unit(network: Network, trial: Trial) -> Network:
     """Add a silent, nearly linear unit that can take over the shortcuts' slope on the inputs."""
-    slopes = network.shortcut[[trial.shortcuts.index(lag) for lag in trial.inputs]]
+    by_lag = dict(zip(trial.shortcuts, network.shortcut[:-1], strict=True))
+    slopes = np.array([by_lag.get(lag, 0.0) for lag in trial.inputs])
     unit = np.append(0.2 * slopes / (np.linalg.norm(slopes) or 1.0), 0.0)
     return network._replace(
         hidden=np.vstack([network.hidden, unit]), output=np.append(network.output, 0.0)

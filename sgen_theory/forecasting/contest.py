@@ -10,13 +10,14 @@ from ..core.arrays import FloatArray, generator
 from ..model.network import Model
 from ..model.uncertainty import Draws
 from .committee import committee, retrained
+from .cycle import propose_cycle
 from .network_draws import as_draws, typical
-from .nonlinear import propose
+from .nonlinear import Proposal, propose
 from .options import Options
 from .residuals import held_out_noise
 from .selection import Setting
 
-# The log-likelihood that each input costs: they were picked from a dozen on these same rows.
+# The log-likelihood that each lag or frequency costs: it was picked on these same rows.
 INPUT_COST = 1.5
 # No gain is surer than this, whatever its rows say.
 LEAST_STANDARD_ERROR = 2.0
@@ -33,7 +34,8 @@ class Networks(NamedTuple):
 
     ``central`` is the network that is typical of all fits, or ``None`` if a linear fit is.
     ``errors`` are the best network's held-out ones, in the units and times of ``setting``. ``gain``
-    is the held-out log-likelihood that the best mixture with the linear fit wins.
+    is the held-out log-likelihood that the best mixture with the linear fit wins. The units see
+    the lags ``inputs``, or else two filters that are matched to a period of ``cycle`` steps.
     """
 
     setting: Setting
@@ -45,6 +47,7 @@ class Networks(NamedTuple):
     inputs: tuple[int, ...]
     shortcuts: tuple[int, ...]
     penalty: float
+    cycle: float | None = None
 
     def linear_draws(self) -> int:
         """Return how many linear draws go with these."""
@@ -71,9 +74,10 @@ def networks(
     for setting in settings:
         # Random units find most of what trained ones will, so they must close half of the gap.
         behind = min((leader.merit - setting.merit) / 2, MAX_HANDICAP)
-        if proposal := propose(setting, options, window, behind, rng):
-            errors, inputs = proposal.hopeful_errors(), len(proposal.best.inputs)
-            hopefuls.append((_evidence(errors, inputs, setting, leader, required), proposal))
+        offers = [each(setting, options, window, behind, rng) for each in (propose, propose_cycle)]
+        for proposal in filter(None, offers):
+            errors = proposal.hopeful_errors()
+            hopefuls.append((_evidence(errors, proposal, leader, required), proposal))
     if not hopefuls:
         return None
     hope, proposal = max(hopefuls, key=lambda pair: pair[0].merit)
@@ -81,7 +85,7 @@ def networks(
         return None
     setting, best = proposal.setting, proposal.best
     found = committee(proposal, required, rng)
-    _, share, gain = _evidence(found.average_errors, len(best.inputs), setting, leader, required)
+    _, share, gain = _evidence(found.average_errors, proposal, leader, required)
     if share < SMALLEST_SHARE:
         return None
     errors = proposal.aligned(found.errors[0])
@@ -90,18 +94,17 @@ def networks(
     draws = as_draws(proposal, drawn, noise, sizes)
     members = as_draws(proposal, found.members, noise, np.ones(len(found.members)))
     central = typical(proposal, members, draws, share)
-    facts = best.inputs, best.shortcuts, best.network.penalty
+    facts = best.inputs, best.shortcuts, best.network.penalty, proposal.cycle
     return Networks(setting, share, draws, central, errors, gain, *facts)
 
 
-def _evidence(
-    errors: FloatArray, inputs: int, setting: Setting, leader: Setting, required: bool
-) -> _Evidence:
+def _evidence(errors: FloatArray, proposal: Proposal, leader: Setting, required: bool) -> _Evidence:
     """Weigh a network's held-out errors, mixed with its setting's linear ones, against the leader.
 
     The share is the network's expected part in the mixture, times the chance that the mixture is
     better than the leader by a standard error more than its choices cost.
     """
+    setting, picked = proposal.setting, 1 if proposal.cycle else len(proposal.best.inputs)
     own = setting.linear.errors
     rows = ~np.isnan(errors + own + leader.linear.errors)
     if rows.sum() < 2:
@@ -111,7 +114,7 @@ def _evidence(
     advantages = scores - leader.scale.row_scores(leader.linear.errors, rows)
     gains = advantages.sum(axis=1)
     gain, likelihoods = float(gains.max()), np.exp(gains - gains.max())
-    merit = gain - INPUT_COST * inputs - (setting.margin - leader.margin)
+    merit = gain - INPUT_COST * picked - (setting.margin - leader.margin)
     error = max(advantages[gains.argmax()].std() * math.sqrt(rows.sum()), LEAST_STANDARD_ERROR)
     chance = 1.0 if required else math.erfc((1 - merit / error) / math.sqrt(2)) / 2
     return _Evidence(merit, round(chance * float(likelihoods @ parts / likelihoods.sum()), 2), gain)

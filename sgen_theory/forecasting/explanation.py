@@ -145,8 +145,11 @@ def _network(choice: Choice, options: Options) -> str:
         return "none (no clear sign of non-linearity in the held-out errors)"
     sizes = np.count_nonzero(found.draws.outputs, axis=1)
     units = f"{sizes.min()} to {sizes.max()}" if np.ptp(sizes) else sizes[0]
+    inputs = (
+        f"a cycle of {found.cycle:.3g} steps" if found.cycle else f"lags {lag_ranges(found.inputs)}"
+    )
     text = (
-        f"{units} tanh units on lags {lag_ranges(found.inputs)}, penalty {found.penalty:g}, "
+        f"{units} tanh units on {inputs}, penalty {found.penalty:g}, "
         f"in {found.share:.0%} of the plausible fits"
     )
     if found.gain is None:

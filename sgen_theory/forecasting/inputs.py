@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import FloatArray
-from .filters import lagged
+from .filters import filtered, lagged, polynomial_of, weighted_sum
 from .ridge import ridge
 from .training import VARIANCE_FLOOR, Problem, random_units
 
@@ -21,15 +21,29 @@ GRID = 2.0**-26
 
 
 class Sample:
-    """A standardised series at the times when all of the given lags are known."""
+    """A standardised series at the times when all of the given lags are known.
 
-    def __init__(self, series: FloatArray, lags: Sequence[int]) -> None:
+    Each row of ``filters``, weights by lag, is a further column. They count as lags -1, -2, ...
+    """
+
+    def __init__(self, series: FloatArray, lags: Sequence[int], filters: Any = ()) -> None:
         self.mean, self.spread = float(np.nanmean(series)), float(np.nanstd(series)) or 1.0
         values = np.round((series - self.mean) / self.spread / GRID) * GRID
-        matrix = lagged(values, lags)
+        self._filters = {-1 - index: np.r_[0.0, row] for index, row in enumerate(filters)}
+        self.filters = tuple(self._filters)
+        sums = [np.round(filtered(values, row) / GRID) * GRID for row in self._filters.values()]
+        matrix = np.column_stack([lagged(values, lags), *sums])
         self.rows = ~np.isnan(values + matrix.sum(axis=1))
         self.target = values[self.rows]
-        self._columns = dict(zip(lags, matrix[self.rows].T, strict=True))
+        self._columns = dict(zip((*lags, *self.filters), matrix[self.rows].T, strict=True))
+
+    def polynomial(self, columns: Sequence[int], weights: Sequence[float]) -> FloatArray:
+        """Return a weighted sum of columns as coefficients of the lag operator."""
+        parts = [
+            self._filters[lag] if lag < 0 else polynomial_of([lag], -np.ones(1), 0.0)
+            for lag in columns
+        ]
+        return weighted_sum(parts, weights)
 
     def spread_rows(self, limit: int) -> np.ndarray:
         """Return at most ``limit`` rows from all over the series, in time order."""

@@ -30,15 +30,16 @@ def as_draws(
     unit = scale.spread * sample.spread
     offset = scale.spread * sample.mean + (0.0 if way.degree else scale.centre * outer.sum())
     count, units = len(networks), max(len(network.output) for network in networks)
-    lags = len(outer) - 1 + max(best.shortcuts)
+    reach = len(sample.polynomial(best.inputs, [1.0] * len(best.inputs))) - 1
+    lags = len(outer) - 1 + max(*best.shortcuts, reach)
     shortcuts, constants = np.zeros((count, lags)), np.zeros(count)
     hidden, (biases, outputs) = np.zeros((count, units, lags)), np.zeros((2, count, units))
     for k, network in enumerate(networks):
         inner = polynomial_of(best.shortcuts, network.shortcut[:-1])
-        shortcuts[k] = -np.convolve(outer, inner)[1:]
+        shortcuts[k, : len(outer) + len(inner) - 2] = -np.convolve(outer, inner)[1:]
         constants[k] = unit * network.shortcut[-1] + offset * inner.sum()
         for m, (*weights, bias) in enumerate(network.hidden):
-            row = polynomial_of(best.inputs, -np.array(weights) / unit, 0.0)
+            row = sample.polynomial(best.inputs, weights) / unit
             hidden[k, m, : len(outer) + len(row) - 2] = np.convolve(outer, row)[1:]
             biases[k, m], outputs[k, m] = bias - offset * row.sum(), unit * network.output[m]
     roots = np.full(count, way.order + way.seasonal)

@@ -39,12 +39,16 @@ class Trial(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    """The best network of a search, on a setting's differences after the filter ``outer``."""
+    """The best network of a search, on a setting's differences after the filter ``outer``.
+
+    If its inputs are filters matched to a cycle, that has the period ``cycle``.
+    """
 
     setting: Setting
     outer: FloatArray
     sample: Sample
     best: Trial
+    cycle: float | None = None
 
     @property
     def problem(self) -> Problem:
@@ -90,7 +94,7 @@ def propose(
         return None
     inputs = options.lags or inputs
     shortcuts = tuple(sorted({*shortcuts, *inputs}))
-    best = _search(sample, inputs, shortcuts, options, 8 if gain > STRONG_SIGN else 1, rng)
+    best = search(sample, inputs, shortcuts, options, 8 if gain > STRONG_SIGN else 1, rng)
     return Proposal(setting, outer, sample, best if options.lags else _pruned(best, sample))
 
 
@@ -116,7 +120,7 @@ def _trial(
     return Trial(score, network, inputs, shortcuts)
 
 
-def _search(
+def search(
     sample: Sample,
     inputs: tuple[int, ...],
     shortcuts: tuple[int, ...],
