@@ -112,13 +112,12 @@ class Family(Record):
         fields = {name: _substituted(part, known) for name, part in written.items()}
         return fields | {"family": self if known.keys() & self.symbols.keys() else None}
 
-    def graph(self, written: Graph, varied: Collection[str] | None = None) -> Graph:
+    def graph(self, written: Graph, varied: Collection[str]) -> Graph:
         """Return the graph of g in which every parameter is a leaf, and all weights are numbers.
 
-        ``written`` is the graph with symbols among its weights. If only some parameters are
-        ``varied``, the others enter exponents as numbers.
+        ``written`` is the graph with symbols among its weights. Parameters that are not
+        ``varied`` enter exponents as numbers.
         """
-        varied = self.parameters if varied is None else varied
         leaves = {name: Parameter(name, value) for name, value in self.parameters.items()}
         if self.formula is not None:
             return graph_of(self.formula, leaves, varied)

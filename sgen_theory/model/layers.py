@@ -22,7 +22,13 @@ def _per_unit(entries: Any, name: str, units: int, default: float) -> Vector:
 
 
 class Layer(Record):
-    """Units ``F(weights[i] . inputs + bias[i])``. Build one with ``layer``."""
+    """Units ``F(weights[i] . inputs + bias[i])``. Build one with ``layer``.
+
+    Attributes:
+        weights: One row for each unit.
+        bias: One number for each unit.
+        activation: F.
+    """
 
     weights: tuple[Weights, ...]
     bias: Vector
@@ -59,7 +65,13 @@ class ProfileLayer(Layer):
 
 
 class RadialLayer(Record):
-    """Units ``phi(|inputs - centers[i]| / widths[i])``. Build one with ``radial_layer``."""
+    """Units ``phi(|inputs - centers[i]| / widths[i])``. Build one with ``radial_layer``.
+
+    Attributes:
+        centers: One row for each unit.
+        widths: One number for each unit.
+        activation: The profile phi.
+    """
 
     centers: tuple[Vector, ...]
     widths: Vector

@@ -1,5 +1,6 @@
 """The one model type."""
 
+from collections.abc import Iterable
 from dataclasses import field
 from functools import cached_property
 from typing import Any, Self
@@ -34,22 +35,31 @@ _PROCESS = ("layers", "gain", "shortcut", "noise", "transform")
 
 
 class Model(Record):
-    """The process ``x[t] = g(x[t-1], ..., x[t-N]) + noise``, where
+    """The process ``x[t] = g(x[t-1], ..., x[t-N]) + noise``.
 
-    ``g(x) = layers(gain * x) + shortcut . x``.
+    Here ``g(x) = layers(gain * x) + shortcut . x``. Build one with ``delay_map``, ``perceptron``,
+    ``two_layer``, ``radial``, ``linear`` or ``network``, or get one from ``fit`` or an importer.
+    Methods read ``graph``, which is all of g as a bank of filters and a head, or ``body``, which is
+    the graph of ``layers`` alone.
 
-    ``layers`` is a stack of layers or any graph. Either way, methods read ``graph``, which is all
-    of g as a bank of filters and a head, or ``body``, which is the graph of ``layers`` alone.
+    Args:
+        layers: A stack of layers, or any graph. Weights are listed by lag, lag 1 first.
+        gain: The factor on the layers' input: a number, which may be negative, or a symbol.
+        shortcut: Linear weights from the lags straight to the output, lag 1 first.
+        noise: The model's own noise, which ``forecast``, ``stationarity`` and ``analyze`` use.
+        history: Past values in the data's units, oldest first: at least N, with NaN at gaps.
+        transform: A ``BoxCox`` from the data's units to the scale of the weights and the noise.
+        timeline: The history's last time and spacing; by default from a pandas history's index.
+        name: A label for reports.
+        notes: (topic, text) pairs that say where the model came from.
+        family: The formula, or the symbols that have been given values. ``delay_map`` and
+            ``with_parameters`` set it.
+        uncertainty: Draws of the other fits that the data allow. ``fit`` sets it, and a copy with
+            another map, noise or transform has none.
 
-    ``family`` keeps the formula, or the symbols that have been given values.
-    ``uncertainty`` holds, for a model from ``fit``, draws of the other fits that the data allow. A
-    copy with another map, noise or transform has none.
-
-    Weights are listed by lag, lag 1 first. With a ``transform``, the network and its noise work
-    on the transformed scale, while ``history`` is in the data's units, oldest first; it may be
-    longer than ``lags``, and may have gaps (NaN). ``notes`` says, as (topic, text)
-    pairs, where the model came from. Build one with ``perceptron``, ``two_layer``, ``radial``,
-    ``linear`` or ``network``.
+    Examples:
+        >>> Model((), shortcut=[0.5, 0.25], history=[1, 2])
+        Model(2 lags, linear)
     """
 
     layers: tuple[Layer | RadialLayer, ...] | Graph
@@ -138,10 +148,10 @@ class Model(Record):
         """The model as it was written, before any of its symbols was given a value."""
         return Model(**self._family.replace(values=()).model_fields())
 
-    @cached_property
+    @property
     def parameter_graph(self) -> Graph:
         """The graph of g in which each of ``parameters`` is a leaf, and all weights are numbers."""
-        return self._family.graph(self.with_symbols.graph)
+        return graph_varying(self, self.parameters)
 
     @property
     def parameters(self) -> dict[str, sympy.Expr | None]:
@@ -181,7 +191,15 @@ class Model(Record):
         return is_linear(self.body)
 
     def replace(self, **changes: Any) -> Self:
-        """Return a copy with some fields changed. A new history brings its own dates, or none."""
+        """Return a copy with some fields changed. A new history brings its own dates, or none.
+
+        Args:
+            **changes: New values, by the fields' names.
+
+        Examples:
+            >>> Model((), shortcut=[0.5]).replace(history=[3, 4]).history
+            array([3., 4.])
+        """
         if "history" in changes and "timeline" not in changes:
             timeline = None
             if changes["history"] is not None:
@@ -230,11 +248,30 @@ class Model(Record):
         return tuple(Model(**group.model_fields(index), **shared) for group, index in chosen)
 
     def with_gain(self, gain: Number) -> "Model":
-        """Return the same network at another gain."""
+        """Return the same network at another gain.
+
+        Args:
+            gain: A number, or a symbol.
+
+        Examples:
+            >>> from sgen_theory import perceptron
+            >>> perceptron([1, -1]).with_gain(0.5)
+            Model(2 lags -> 1 tanh, gain 1/2)
+        """
         return self.with_parameters(gain=gain) if self.family else self.replace(gain=gain)
 
     def with_parameters(self, /, **values: Number | None) -> "Model":
-        """Return the same model with some ``parameters`` at other values; ``None`` frees one."""
+        """Return the same model with some ``parameters`` at other values.
+
+        Args:
+            **values: Numbers by name, which must meet any assumptions of their symbols. ``None``
+                makes a parameter a symbol again.
+
+        Examples:
+            >>> from sgen_theory import delay_map
+            >>> delay_map("r*x1*(1 - b*x2)", b=1).with_parameters(r=2.5, b=None).parameters
+            {'b': None, 'r': 5/2}
+        """
         if values and (unknown := values.keys() - self.parameters.keys()):
             known = (
                 f"choose from {', '.join(self.parameters)}" if self.parameters else "it has none"
@@ -250,7 +287,13 @@ class Model(Record):
     def window(self, history: Any) -> FloatArray:
         """Return the last N values of a history on the network's scale, oldest first.
 
-        A gap among them is filled by the model's own prediction.
+        Args:
+            history: At least N values in the data's units, oldest first. A gap among the last N is
+                filled by the model's own prediction.
+
+        Examples:
+            >>> Model((), shortcut=[0.5, 0]).window([1, 2, 4, np.nan])
+            array([4., 2.])
         """
         values, _ = _history(history)
         if len(values) < self.lags:
@@ -262,33 +305,72 @@ class Model(Record):
         return filled_windows(self, values)[0] if np.isnan(last).any() else self.from_data(last)
 
     def from_data(self, data: FloatArray) -> FloatArray:
-        """Return values in the data's units on the network's scale."""
+        """Return values in the data's units on the network's scale.
+
+        Args:
+            data: A number or an array.
+
+        Examples:
+            >>> Model((), shortcut=[1], transform=BoxCox(0.5)).from_data([1, 9]).round(9)
+            array([0., 4.])
+        """
         data = float_array(data, "the data")
         return data if self.transform is None else self.transform.forward(data)
 
     def to_data(self, values: Any) -> Any:
-        """Return values on the network's scale in the data's units."""
+        """Return values on the network's scale in the data's units.
+
+        Args:
+            values: A number or an array.
+
+        Examples:
+            >>> Model((), shortcut=[1], transform=BoxCox(0.5)).to_data([0, 4]).round(9)
+            array([1., 9.])
+        """
         checked = float_array(values, "the values")
         return values if self.transform is None else self.transform.inverse(checked)
 
     def evaluate(self, lagged: Any) -> Any:
-        """Return g on the network's scale. The last axis of ``lagged`` runs over lags 1..N.
+        """Return g on the network's scale; NaN outside a formula's domain.
 
-        >>> Model((), shortcut=[0.5, 0.25]).evaluate([[2, 4], [1, 0]])
-        array([2. , 0.5])
+        Args:
+            lagged: One window or many, on the network's scale. The last axis runs over lags 1..N.
+
+        Examples:
+            >>> Model((), shortcut=[0.5, 0.25]).evaluate([[2, 4], [1, 0]])
+            array([2. , 0.5])
         """
         rows, batch = self._rows(lagged)
         parts = [self._forward(rows[block])[-1] for block in self.graph.blocks(len(rows))]
         return (np.hstack(parts) if parts[1:] else parts[0]).reshape(batch)[()]
 
     def unit_inputs(self, lagged: Any) -> list[FloatArray]:
-        """Return the inputs of each layer's activations, gain and bias included."""
+        """Return the inputs of each layer's activations, gain and bias included.
+
+        Args:
+            lagged: Windows, as in ``evaluate``.
+
+        Examples:
+            >>> from sgen_theory import perceptron
+            >>> perceptron([1, -1], gain=2, bias=0.5).unit_inputs([3, 1])
+            [array([4.5])]
+        """
         rows, batch = self._rows(lagged)
         found = (x + np.zeros(len(rows)) for x in self.graph.unit_inputs(self._forward(rows)))
         return [x.T.reshape(*batch, len(x)) for x in found]
 
+    @np.errstate(over="ignore", invalid="ignore")
     def gradient(self, lagged: Any) -> FloatArray:
-        """Return the derivatives of g by lags 1..N, in the shape of ``lagged``."""
+        """Return the derivatives of g by lags 1..N, in the shape of ``lagged``.
+
+        Args:
+            lagged: Windows, as in ``evaluate``.
+
+        Examples:
+            >>> from sgen_theory import delay_map
+            >>> delay_map("2*x1*(1 - x2)").gradient([0.5, 0.25])
+            array([ 1.5, -1. ])
+        """
         rows, batch = self._rows(lagged)
         found = np.empty(rows.shape)
         for block in self.graph.blocks(len(rows)):
@@ -296,6 +378,7 @@ class Model(Record):
             found[block] = slopes.T @ self.graph.bank.values
         return found.reshape(*batch, self.lags)
 
+    @np.errstate(over="ignore", invalid="ignore")  # the result says so, as the kernel's does
     def _forward(self, rows: FloatArray) -> list[Signal]:
         return self.graph.forward(FLOAT64, self.graph.bank.values @ rows.T)
 
@@ -319,6 +402,17 @@ class Model(Record):
 
     def _repr_latex_(self) -> str:
         return rf"$\displaystyle {latex_equation(self)}$"
+
+
+def graph_varying(model: Model, names: Iterable[str]) -> Graph:
+    """Return ``parameter_graph`` for a method that varies only some parameters.
+
+    The others enter exponents as numbers, so that x^n at n = 2 takes any base.
+    """
+    known = vars(model).setdefault("_graphs_varying", {})
+    if (varied := frozenset(names)) not in known:
+        known[varied] = model._family.graph(model.with_symbols.graph, varied)
+    return known[varied]  # type: ignore[no-any-return]
 
 
 def checked_model(model: Any) -> Model:

@@ -36,9 +36,12 @@ class _FloatSequence:
 
 
 class Vector(Record, _FloatSequence):
-    """Exact numbers. Each is the decimal that its float prints as, unless ``overrides`` has it.
+    """Exact numbers.
 
-    An entry with symbols has the value NaN.
+    Attributes:
+        values: Floats, each of which stands for the decimal that it prints as. An entry with
+            symbols has NaN.
+        overrides: (index, sympy expression) pairs for the entries that are no such decimal.
     """
 
     values: FloatArray
@@ -117,7 +120,13 @@ def vector(entries: Any, name: str, *, symbols: bool = False) -> Vector:
 
 
 class Component(Record):
-    """One term ``a cos(2 pi K j/N - pi phi)`` of Fourier weights."""
+    """One term ``a cos(2 pi K j/N - pi phi)`` of Fourier weights.
+
+    Attributes:
+        K: The wave number.
+        a: The amplitude.
+        phi: The phase in units of pi.
+    """
 
     K: sympy.Expr
     a: sympy.Expr
@@ -135,7 +144,13 @@ def is_whole(wave_number: sympy.Expr) -> bool:
 
 
 class Fourier(Record, _FloatSequence):
-    """Weights ``W_j = offset + sum a cos(2 pi K j/N - pi phi)`` for j = 1..N. See ``fourier``."""
+    """Weights ``W_j = offset + sum a cos(2 pi K j/N - pi phi)`` for j = 1..N. See ``fourier``.
+
+    Attributes:
+        N: The number of lags.
+        components: The terms of the sum.
+        offset: The constant part of every weight.
+    """
 
     N: sympy.Expr
     components: tuple[Component, ...]

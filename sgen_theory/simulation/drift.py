@@ -120,8 +120,7 @@ def simulated_drift(
 def _size(model: Model, noise: Noise, rng: np.random.Generator) -> float:
     draws = np.empty(101)
     noise.fill(rng, draws)
-    with np.errstate(all="ignore"):  # g need not have a value at 0
-        sizes = [np.median(np.abs(draws)), abs(model.evaluate(np.zeros(model.lags)))]
+    sizes = [np.median(np.abs(draws)), abs(model.evaluate(np.zeros(model.lags)))]
     if model.history is not None:
         sizes.append(np.abs(model.window(model.history)).max())
     return 10.0 ** math.ceil(math.log10(min(max(filter(math.isfinite, sizes)), 1e140) or 1))

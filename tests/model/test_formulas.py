@@ -12,6 +12,7 @@ from sgen_theory.model.activations import Activation, activation, u
 from sgen_theory.model.arithmetic import FLOAT64
 from sgen_theory.model.formulas.text import formula, text_of
 from sgen_theory.model.intervals import INTERVALS, ranges
+from sgen_theory.model.network import graph_varying
 from sgen_theory.theory.arithmetic.balls import Balls, column
 from tests.formulas import drawn_map, drawn_text, python_value
 
@@ -318,3 +319,17 @@ def test_the_slope_of_nested_switches():
     x = np.linspace(-2.01, 2, 30)
     quotients = (kinked.function(x + 1e-7) - kinked.function(x - 1e-7)) / 2e-7
     assert kinked.derivative(x) == pytest.approx(quotients, abs=1e-6)
+
+
+@pytest.mark.parametrize("x", [-2.0, 0.0])
+def test_an_exponent_that_is_not_varied_takes_any_base(x):
+    graph = graph_varying(sg.delay_map("a*x1^n + 1", a=1, n=3), ["a"])
+    signals = graph.forward(FLOAT64, np.array([[x]]), {"a": np.array([[5.0]])})
+    assert signals[-1].item() == 5 * x**3 + 1
+    assert graph.gradient(FLOAT64, signals, "a").ravel().tolist() == [15 * x**2, x**3]
+
+
+def test_an_overflow_on_the_way_gives_no_warning():
+    model = sg.delay_map("x1*exp(900*(1 - x2))")
+    assert not np.isfinite([model.evaluate([0, 0]), *model.gradient([1, 0])]).any()
+    assert sg.simulation.simulated_drift(model).suggests == "non_stationary"

@@ -65,7 +65,15 @@ class Stationarity(Plottable):
         return {"integration_order": 0} if self.verdict == "stationary" else {}
 
     def given(self, *premises: str | Hypothesis) -> "Stationarity":
-        """Return the verdict with further premises, put first."""
+        """Return the verdict with further premises, put first.
+
+        Args:
+            *premises: Statements that hold, or checked hypotheses.
+
+        Examples:
+            >>> Stationarity("undecided", "none", "No rule applies.").given("g is odd").hypotheses
+            (Hypothesis(statement=g is odd, holds=True),)
+        """
         added = (Hypothesis(p) if isinstance(p, str) else p for p in premises)
         return self.replace(hypotheses=(*added, *self.hypotheses))
 
