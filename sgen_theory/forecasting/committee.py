@@ -16,8 +16,9 @@ from .nonlinear import MAX_SEARCH_ROWS, Proposal, Trial
 from .training import VARIANCE_FLOOR, Network, Problem, initial, train
 from .validation import FINAL_ITERATIONS, cross_validated, forward_variance
 
-# The sizes that are tried besides the search's own, as multiples of it.
-OTHER_SIZES = (0.6, 1.4)
+# What is tried besides the search's own size and penalty, as multiples of them. Its leave-one-out
+# errors are linearised, and so favour too loose a network.
+VARIANTS = ((0.6, 10.0), (1.4, 1.0))
 # Held-out log-likelihoods of networks that differ only in their starts scatter by about this
 # share of the root of the number of rows, so smaller differences say little.
 SCATTER = 0.3
@@ -52,16 +53,17 @@ def committee(proposal: Proposal, required: bool, rng: np.random.Generator) -> C
     problem, size = whole.take(rows), len(best.network.output)
     first = _stable(train(best.network, problem, FINAL_ITERATIONS), problem, best, not required)
     members = [first]
-    for factor in OTHER_SIZES if len(rows) <= MAX_SEARCH_ROWS else ():
+    for factor, stiffening in VARIANTS if len(rows) <= MAX_SEARCH_ROWS else ():
         units = size if required else max(round(factor * len(first.output)), 1 + (factor > 1))
-        start = initial(problem, units, first.penalty, rng)
+        start = initial(problem, units, first.penalty * (1 if required else stiffening), rng)
         start = start._replace(shortcut_penalty=first.shortcut_penalty)
         members.append(_stable(train(start, problem, FINAL_ITERATIONS), problem, best, False))
     errors = np.array([member.errors(whole) for member in members])
     # Folds start afresh, so their errors are those of a size. Any other rows are held out already.
-    by_size = {len(member.output): member for member in members[::-1]}
-    held_out = {units: cross_validated(one, problem, rng) for units, one in by_size.items()}
-    errors[:, rows] = [held_out[len(member.output)] for member in members]
+    forms = [(len(member.output), member.penalty) for member in members]
+    distinct = dict(zip(forms[::-1], members[::-1], strict=True))
+    held_out = {form: cross_validated(one, problem, rng) for form, one in distinct.items()}
+    errors[:, rows] = [held_out[form] for form in forms]
     scores = np.array(list(map(log_likelihood, errors))) / (SCATTER * np.sqrt(len(rows)))
     order = np.argsort(-scores, kind="stable")
     weights, errors = np.exp(scores - scores.max())[order], errors[order]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.arrays import FloatArray, generator
 from ..model.network import Model
-from ..model.uncertainty import Draws
+from ..model.uncertainty import MAX_DRAWN_WEIGHTS, Draws
 from .committee import committee, retrained
 from .cycle import propose_cycle
 from .network_draws import as_draws, typical
@@ -90,9 +90,10 @@ def networks(
         return None
     errors = proposal.aligned(found.errors[0])
     noise = held_out_noise(errors, setting.scale.spread)
-    drawn, sizes = retrained(found, math.ceil(share * total), rng)
-    draws = as_draws(proposal, drawn, noise, sizes)
     members = as_draws(proposal, found.members, noise, np.ones(len(found.members)))
+    room = MAX_DRAWN_WEIGHTS // (2 * members.hidden[0].size)  # half is left for the linear draws
+    drawn, sizes = retrained(found, min(math.ceil(share * total), room), rng)
+    draws = as_draws(proposal, drawn, noise, sizes)
     central = typical(proposal, members, draws, share)
     facts = best.inputs, best.shortcuts, best.network.penalty, proposal.cycle
     return Networks(setting, share, draws, central, errors, gain, *facts)

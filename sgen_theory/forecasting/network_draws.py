@@ -1,5 +1,6 @@
 """Trained networks written as draws of the series itself, and the one that is typical of them."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -15,6 +16,9 @@ from ..theory.stationarity.integration import difference_terms
 from .filters import polynomial_of
 from .nonlinear import Proposal
 from .training import Network
+
+# So many of the draws are followed to their long run.
+VOTERS = 32
 
 
 def as_draws(
@@ -56,23 +60,27 @@ def typical(proposal: Proposal, members: Draws, draws: Draws, share: float) -> M
     scale = proposal.setting.scale
     starts, lengths = runs_without_gaps(scale.values)
     ends = (starts + lengths)[lengths >= draws.lags]
+    if share <= 0.5:
+        return None
     if proposal.setting.differencing.degree or not ends.size:  # a trend, whichever is taken
-        return _model(members, 0) if share >= 0.5 else None
+        return _model(members, 0)
     window = scale.centre + scale.spread * scale.values[ends[-1] - draws.lags : ends[-1]]
 
     def fate(group: Draws, index: int) -> str:
         return glance(_model(group, index), window).kind.removeprefix("quasi_")
 
-    fates = [fate(draws, index) for index in range(draws.count)] if share > 0.5 else []
-    votes = Counter(fates)
-    linear = draws.count * (1 - share) / share
-    usual = max(votes, key=lambda kind: votes[kind] + linear * (kind == "fixed_point"), default="")
-    rival = votes[usual] if usual != "fixed_point" else 0
-    if votes["fixed_point"] <= linear and rival <= votes["fixed_point"] + linear:
+    voters = range(0, draws.count, math.ceil(draws.count / VOTERS))
+    fates = {index: fate(draws, index) for index in voters}
+    votes = {kind: share * n / len(voters) for kind, n in Counter(fates.values()).items()}
+    settling = votes.get("fixed_point", 0.0)
+    votes["fixed_point"] = settling + 1 - share
+    usual = max(votes, key=votes.__getitem__)
+    if usual == "fixed_point" and settling <= 1 - share:
         return None
     best = next((i for i in range(members.count) if fate(members, i) == usual), None)
     if best is None:
-        return _model(draws, fates.index(usual)).replace(noise=members.noise)
+        index = next(index for index in voters if fates[index] == usual)
+        return _model(draws, index).replace(noise=members.noise)
     return _model(members, best)
 
 

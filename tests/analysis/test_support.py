@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+
+import sgen_theory as sg
+from sgen_theory.analysis.support import fit_support
+from sgen_theory.model.uncertainty import Draws, Uncertainty
+from sgen_theory.simulation.outcomes.glance import glance
+from studies import verdict_support as study
+
+
+def linear_draws(shortcuts, constants=0.0, roots=0):
+    ones = np.ones(len(shortcuts))
+    return Draws(None, sg.Gaussian(1), np.array(shortcuts), constants * ones, ones, roots * ones)
+
+
+def perceptrons(weights):
+    hidden, ones = np.array(weights, float)[:, None], np.ones((len(weights), 1))
+    return linear_draws(0 * hidden[:, 0]).replace(hidden=hidden, biases=0 * ones, outputs=ones)
+
+
+def support_of(*groups):
+    return fit_support(sg.linear([0], history=[0.3, 0.1, 0.2], uncertainty=Uncertainty(groups)))
+
+
+def some(shares):
+    return {name: share for name, share in shares.items() if share}
+
+
+def test_linear_draws_have_their_known_fates():
+    found = support_of(
+        linear_draws([[0.5]] * 3),
+        linear_draws([[1.1]]),
+        linear_draws([[1.0]] * 2, [0, 0.3], roots=1),
+        linear_draws([[2.0, -1.0]], roots=2),
+        linear_draws([[2.5, -1.5]], roots=1),
+    )
+    assert some(found.shares) == {"fixed_point": 4 / 8, "diverges": 4 / 8}
+    assert some(found.behaviours) == {"settles": 3 / 8, "trend": 3 / 8, "explodes": 2 / 8}
+    assert found.exponent == pytest.approx(np.log([0.5, 1.5]))
+    assert found.fits == 8
+
+
+def test_the_exponent_has_the_draws_central_ninety_percent():
+    weights = np.linspace(0.1, 0.9, 200)
+    found = support_of(linear_draws(weights[:, None]))
+    assert np.exp(found.exponent) == pytest.approx([0.14, 0.86], abs=0.01)
+
+
+def test_cycles_and_circles_do_not_split_their_vote():
+    found = support_of(perceptrons([[0, -2]] * 3 + [[1.2, -1.15]] * 2 + [[0.5, 0]] * 4))
+    assert some(found.shares) == {"periodic": 5 / 9, "fixed_point": 4 / 9}
+    assert found.behaviours["oscillates"] == 5 / 9
+
+
+def test_a_model_without_draws_has_no_support():
+    assert fit_support(sg.linear([0.5], history=[1])) is None
+    assert support_of(linear_draws([[0.1] * 4])) is None
+
+
+def test_a_glance_agrees_with_the_patient_classifier():
+    rng, pairs = np.random.default_rng(0), []
+    for _ in range(20):
+        weights, output, history = rng.normal(0, 2, (4, 3)), rng.normal(size=4), rng.normal(size=3)
+        model = sg.two_layer(weights, output, bias=rng.normal(size=4))
+        runs = glance(model, history), sg.long_run(model, history)
+        pairs.append({run.kind.removeprefix("quasi_") for run in runs})
+    assert set.union(*pairs) == {"fixed_point", "periodic", "chaotic"}
+    assert all(len(pair) == 1 for pair in pairs)
+
+
+@pytest.mark.parametrize("name", ["limit-cycle", "observed-sine", "observed-henon", "resonant-ar2"])
+def test_the_best_supported_kind_is_the_process_and_the_model(name):
+    model = sg.fit(study.series(name, 0))
+    shares, right = fit_support(model).shares, study.PROCESSES[name][3]
+    assert max(shares, key=shares.get) in right
+    assert glance(model, model.window(model.history)).kind in right
+
+
+def test_sunspots_get_one_answer_and_it_is_in_doubt():
+    first, second = (sg.fit(sg.dataset("sunspots"), seed=seed) for seed in (0, 1))
+    assert sg.long_run(first).kind == sg.long_run(second).kind
+    behaviours = fit_support(first).behaviours
+    assert behaviours == pytest.approx(fit_support(second).behaviours, abs=0.03)
+    assert max(behaviours.values()) < 0.9
