@@ -72,7 +72,7 @@ class Tongue:
         A walk costs the same for a few more columns, so derivatives are differences within one.
         """
         count, times = len(cycles), np.arange(self.period)
-        filtered = np.hstack(self._folded.T @ cycles[:, self._before])
+        filtered = np.hstack(list(self._folded.T @ cycles[:, self._before]))
         g, slopes = self.plane.walk(filtered, np.repeat(values.T, self.period, axis=1), None)
         if not (np.isfinite(g).all() and np.isfinite(slopes).all()):
             raise Lost("the model is not finite there")
