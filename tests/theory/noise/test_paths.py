@@ -212,3 +212,10 @@ def test_the_figure_lays_simulated_escapes_along_the_path(formula, sigma, option
     shown = (low < path) & (path < high)
     gaps = np.interp(np.arange(1 - len(path), 1), *median.get_data()) - path
     assert np.abs(gaps[shown]).mean() < 0.06 * (high - low)
+
+
+def test_passages_that_linger_at_a_high_saddle_are_counted():
+    models = sg.delay_map("tanh(1.02*x1) + 1e-12*x2"), sg.perceptron([1.02])
+    found, exact = (sg.passage_time(model, sg.Gaussian(0.1 / 46)) for model in models)
+    assert found.barrier > 100
+    assert float(found.steps / exact.steps) == pytest.approx(1, abs=0.15)

@@ -33,6 +33,8 @@ _PILOT = 192
 # The share of the passages that may still be on their way when the paths end.
 _MOST_LATE = 0.03
 _SHOWN = 20
+# Up to this barrier, the pilot's paths linger at a saddle about as long as those that count.
+_MODERATE = 9.0
 # The nodes scatter least if about this share of them pass; a tilt is eased above the second.
 _PASSING, _TOO_MANY = 0.42, 0.55
 # The least cost of an eased tilt. Under less, paths pass when they will, and the delay is lost.
@@ -203,13 +205,18 @@ def _pilot(nodes: _Nodes, event: Event) -> tuple[FloatArray, FloatArray]:
     )
 
 
-def _span(search: Search, passed: FloatArray) -> range:
-    """Return the steps at which passages end, from some of them."""
+def _span(search: Search, passed: FloatArray, barrier: float) -> range:
+    """Return the steps at which passages end, from some of them.
+
+    The higher the ``barrier`` of a saddle, the more narrowly the paths that count clear it, and the
+    longer they linger there: as the logarithm.
+    """
     early, middle, last = np.quantile(passed, [0.02, 0.5, 0.97])
     # Paths that pass by themselves, long after the kicks, are no reason to wait.
     last = min(last, middle + 5 * (np.quantile(passed, 0.75) - middle) + search.memory)
     first = max(1, int(early - (middle - early) / 2))
-    return range(first, int(last + (last - middle) / 2) + search.start.period + 1)
+    lingering = (last - middle) / 2 * (1 + math.log(max(barrier / _MODERATE, 1)))
+    return range(first, int(last + lingering) + search.start.period + 1)
 
 
 def tube(search: Search, routes: list[Route], event: Event) -> Tube:
@@ -221,7 +228,7 @@ def tube(search: Search, routes: list[Route], event: Event) -> Tube:
     if event.target and passing > _TOO_MANY and nodes.barrier > 1.2 * _WEAKEST_TILT:
         nodes.ease(passing)
         times = _pilot(nodes, event)[1]
-    span = _span(search, times[times > 0])
+    span = _span(search, times[times > 0], nodes.barrier if event.target else 0)
     length = max(span[-1], len(nodes.kicks))
     logs, steps, count, escapes = np.empty(0), np.empty(0), 0, np.empty((0, 0))
     most = min(max(_MOST_VALUES // length, _FEWEST_NODES), _MOST_NODES)
