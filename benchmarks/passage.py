@@ -1,6 +1,8 @@
-"""Simulated passage times, the parallel update, and the estimators for noisy runs."""
+"""Predicted and simulated passage times, the parallel update, and the estimators for noisy runs."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -9,8 +11,16 @@ from sgen_theory.measure.diffusion import measured_diffusion
 from sgen_theory.measure.relaxation import measured_relaxation
 from sgen_theory.measure.width import measured_width
 from sgen_theory.simulation.parallel import parallel_phase_diffusion, simulate_parallel
+from studies.passage_draws import case
 
 from .harness import Job, close
+
+# The event, the lags and the hidden layers.
+PREDICTIONS = [
+    *((event, 25, hidden) for event in ("switch", "level") for hidden in (1, 2)),
+    ("switch", 200, 2),
+    ("level", 200, 2),
+]
 
 
 def two_modes(N, first, second):
@@ -65,12 +75,46 @@ def jobs(rng: np.random.Generator) -> Iterator[Job]:
         "simulate_passage_time, a level, 2 lags, 1e9 steps, 10%",
         lambda: passage(sg.perceptron([gain / 2, -0.5]), 0.05, level=0.45, rtol=0.1, workers=1),
     )
-    for N in (20, 2000):
-        yield _fluctuations_job(N, rng)
     for N in (100, 2000):
         yield from _ring_jobs(N, rng)
     for windows in (2000, 20_000):
         yield from _estimator_jobs(windows, rng)
+    for N in (20, 2000):
+        yield _fluctuations_job(N, rng)
+    for relaxation in (50, 200):  # the path, and at most the memory, grows fourfold
+        model = sg.perceptron([0.5, 0.5], 1 + 0.75 / relaxation)
+        predict = partial(sg.passage_time, model, sg.Gaussian(0.35 / relaxation))
+        yield Job(f"passage_time, a switch, N = 2, relaxing in {relaxation} steps", predict)
+    yield from _predicted_jobs(rng, seed)
+
+
+def _predictable(rng, event, N, hidden):
+    """Draw networks at a barrier near 8 until one is not refused: a refusal would be no work."""
+    while True:
+        _, model, _, (_, level, _, sigma) = case(rng, event == "switch", N, hidden)
+        options = {} if event == "switch" else {"level": level}
+        with suppress(sg.SgenError):
+            return model, sigma, options, sg.passage_time(model, sg.Gaussian(sigma), **options)
+
+
+def _predicted_jobs(rng, seed):
+    for event, N, hidden in PREDICTIONS:
+        model, sigma, options, found = _predictable(rng, event, N, hidden)
+        predict = partial(sg.passage_time, model, **options)
+        name = f"passage_time, a {event}, N = {N}, {hidden} hidden"
+        yield Job(name, partial(predict, sg.Gaussian(sigma)), limit=0.5 if N == 25 else 10)
+        if (N, hidden) == (25, 1):
+            higher = 1 + np.log(1e9 / float(found.steps)) / found.barrier
+            noise = sg.Gaussian(sigma / np.sqrt(higher))
+            options |= {"rtol": 0.1, "method": "splitting", "seed": seed, "workers": 1}
+            split = partial(sg.simulate_passage_time, model, noise, progress=False, **options)
+            yield Job(
+                f"{name}, 1e9 steps",
+                lambda predict=predict, noise=noise: float(predict(noise).steps),
+                peers={"splitting to 10%": lambda split=split: split().steps},
+                same=close(0.35),
+                target=10,
+            )
 
 
 def _fluctuations_job(N, rng):

@@ -87,9 +87,10 @@ def simulated(weights, biases, kinds, start, level, span, sigma, rng):
     return t * LANES, passages
 
 
-def drawn(rng, bistable):
+def drawn(rng, bistable, lags=None):
     """Return a network's layers. Unbounded units are followed by a tanh layer in a switch."""
-    lags, kind = round(math.exp(rng.uniform(math.log(2), math.log(50)))), rng.integers(6)
+    lags = lags or round(math.exp(rng.uniform(math.log(2), math.log(50))))
+    kind = rng.integers(6)
     kinds = [kind] * rng.integers(1, 3)
     if bistable and kind >= 3:
         kinds = [kind, 0]
@@ -104,10 +105,12 @@ def drawn(rng, bistable):
     return tuple(weights), tuple(biases), np.array([*kinds, 6])
 
 
-def case(rng, bistable):
+def case(rng, bistable, lags=None, hidden=None):
     """Draw until the attractors are right, and return the layers, the model and the passage."""
     while True:
-        layers = drawn(rng, bistable)
+        layers = drawn(rng, bistable, lags)
+        if hidden not in (None, len(layers[2]) - 1):
+            continue
         names = [(*ACTIVATIONS, "identity")[kind] for kind in layers[2]]
         model = sg.network([sg.layer(*row) for row in zip(*layers[:2], names, strict=True)])
         line = np.linspace(-12, 12, 481)
