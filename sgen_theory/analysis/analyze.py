@@ -169,7 +169,7 @@ def _in_words(facts: Analysis, points: tuple[FixedPoint, ...]) -> Analysis:
     """Add the verdict, the concerns and the limit of trust to what was found."""
     model, run, ahead = facts.model, facts.long_run, facts.course
     faults = tuple(implausible(model, run, ahead, facts.outlook))
-    plausible = all(fault.topic == "negative_interval" for fault in faults)
+    plausible = all(fault.topic.endswith("_interval") for fault in faults)
     words = without_noise(model, run, ahead, points, facts.leaves_range_after, plausible)
     words += evidence(run) if facts.budget else ""
     expected = with_noise(facts.outlook, ahead) if facts.outlook else None

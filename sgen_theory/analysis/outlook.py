@@ -100,11 +100,15 @@ def _longest_forecast(model: Model, count: int, seed: int) -> tuple[Forecast, st
         count = max(count // 2, 1)
 
 
-def _widths(model: Model, lower: FloatArray, upper: FloatArray) -> FloatArray:
-    """Return the widths of intervals on the network's scale, where noise has one size."""
+def on_network_scale(model: Model, bounds: FloatArray) -> FloatArray:
+    """Return bounds on the scale where noise has one size. They may lie on a transform's edge."""
     if model.transform is not None and not model.transform.signed:
-        lower, upper = np.clip([lower, upper], 1e-300, 1e300)
-    return model.from_data(upper) - model.from_data(lower)
+        bounds = np.clip(bounds, 1e-300, 1e300)
+    return model.from_data(bounds)
+
+
+def _widths(model: Model, lower: FloatArray, upper: FloatArray) -> FloatArray:
+    return on_network_scale(model, upper) - on_network_scale(model, lower)
 
 
 def _useful_steps(

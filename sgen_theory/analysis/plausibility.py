@@ -9,7 +9,7 @@ from ..core.records import Record
 from ..model.network import Model
 from ..simulation.long_run import LongRun
 from .course import TRENDING, Course
-from .outlook import Outlook
+from .outlook import Outlook, on_network_scale
 from .pattern import (
     REGULAR,
     correlation,
@@ -60,6 +60,9 @@ def implausible(
         yield from _level(model, run, course, past)
         yield from () if end is None else _width(model, course, past, end)
         yield from _rhythm(model, course, past, end)
+        # Only a history much longer than the model's memory has had time to show its range.
+        if outlook and outlook.first < outlook.last and len(past) > 2 * (run.transient or 0):
+            yield from _noisy_range(model, outlook, past)
 
 
 def _first(marked: np.ndarray) -> int | None:
@@ -148,6 +151,18 @@ def _width(model: Model, course: Course, past: FloatArray, end: FloatArray) -> I
             return
 
 
+def _noisy_range(model: Model, outlook: Outlook, past: FloatArray) -> Iterator[Concern]:
+    data, bounds = model.to_data(past), np.array([outlook.lower, outlook.upper])
+    # A skewed series shows little of its long tail, so that is judged on the network's scale too.
+    outside = np.minimum(_outside(bounds, data), _outside(on_network_scale(model, bounds), past))
+    if is_series(model) and outside.max() > _FAR_LEVEL:
+        words = (
+            f"With noise, forecasts go far outside the history: {between(*bounds)}, where it "
+            f"lies {between(data.min(), data.max())}."
+        )
+        yield Concern("wide_interval", words, f"Doubt the interval far ahead; {_BACKTEST}.")
+
+
 def _rhythm(
     model: Model, course: Course, past: FloatArray, end: FloatArray | None
 ) -> Iterator[Concern]:
@@ -161,7 +176,8 @@ def _rhythm(
     dies = sizes[turns] < least
     if model.noise is not None and model.noise.std > 0:
         # Noise renews a swing. Forecasts rightly fade as far as the history's own timing drifts.
-        dies = dies and correlation(seen, turns * period) > REGULAR
+        if correlation(seen, turns * period) < REGULAR:
+            return
     elif end is not None:
         dies = level_and_swing(end, period)[1].std() < least
     every = f"The history swings every {steps(period, 3)}"

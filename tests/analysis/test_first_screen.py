@@ -276,3 +276,9 @@ def test_noise_excuses_a_fading_cycle_but_not_a_fading_season():
     assert regular_period(history) == pytest.approx(11, abs=0.5)
     assert topics(sg.analyze(cycle.replace(noise=noise), history, starts=2)) == []
     assert topics(sg.analyze(seasonal(0.5, noise=noise), 10 * SEASON, starts=2)) == ["swing_dies"]
+
+
+def test_noise_that_carries_forecasts_far_from_the_history():
+    history = np.random.default_rng(0).normal(size=100)
+    found = [sg.analyze(sg.linear([0.3], noise=sg.Gaussian(s)), history) for s in (1, 4)]
+    assert list(map(topics, found)) == [[], ["wide_interval"]]
