@@ -11,6 +11,7 @@ from ..core.arrays import FloatArray
 from ..core.records import Record
 from ..model.network import Model, runnable_model
 from ..model.uncertainty import Draws, Uncertainty
+from ..simulation.engine.free_run import run_from
 from ..simulation.outcomes.glance import glance, largest_exponent
 from ..simulation.outcomes.result import Kind
 
@@ -25,8 +26,12 @@ _BEHAVIOUR_OF: dict[Kind, str] = {
     "undecided": "undecided",
 }
 _MOST_FITS = 64
-# A fit's path costs about its lags squared. Past 128 lags, fewer fits are followed.
-_WORK = _MOST_FITS * 128**2
+# A fit's path costs about its lags squared. Past 80 lags, fewer fits are followed.
+_WORK = _MOST_FITS * 80**2
+# A swing lasts if it still has this share of the history's sd after as many steps again, and
+# crosses its level so many times in the next such stretch.
+_LASTING, _CROSSINGS = 0.25, 4
+_LONGEST_WAIT = 2**14
 
 
 class Support(Record):
@@ -34,10 +39,13 @@ class Support(Record):
 
     ``shares`` has each kind of ``LongRun`` and its share of the fits. Noisy data cannot tell a
     cycle from a torus next to it, so both count under whichever of ``"periodic"`` and
-    ``"quasi_periodic"`` is the commoner. ``behaviours`` has the same fits in a forecaster's
-    classes: ``"settles"``, ``"oscillates"``, ``"chaotic"``, ``"trend"`` (a unit root: the series
-    drifts or wanders), ``"explodes"`` and ``"undecided"``. ``exponent`` is a 90% interval for the
-    largest Lyapunov exponent, or ``None`` if no fit has one. ``fits`` were followed.
+    ``"quasi_periodic"`` is the commoner. Nor can they tell it from a swing that outlasts the
+    history's length, as a fitted season does, so that counts too, although it fades in the end.
+
+    ``behaviours`` has the same fits in a forecaster's classes: ``"settles"``, ``"oscillates"``,
+    ``"chaotic"``, ``"trend"`` (a unit root: the series drifts or wanders), ``"explodes"`` and
+    ``"undecided"``. ``exponent`` is a 90% interval for the largest Lyapunov exponent, or ``None``
+    if no fit has one. ``fits`` were followed.
     """
 
     shares: dict[str, float]
@@ -107,7 +115,9 @@ def _fate(group: Draws, index: int, history: FloatArray) -> _Fate:
     window = model.window(history)
     if not roots:
         run = glance(model, window)
-        return _Fate(run.kind, _BEHAVIOUR_OF[run.kind], largest_exponent(run))
+        lasts = run.value is not None and _keeps_swinging(model, history, run.value)
+        kind: Kind = "periodic" if lasts else run.kind
+        return _Fate(kind, _BEHAVIOUR_OF[kind], largest_exponent(run))
     # A drift takes the classifier a million steps to believe. In the differences it is plain.
     changes = Model(**group.model_fields(index, of_differences=True))
     run = glance(changes, np.r_[0.0, np.diff(window, roots)][-changes.lags :])
@@ -116,3 +126,14 @@ def _fate(group: Draws, index: int, history: FloatArray) -> _Fate:
         return _Fate(run.kind, _BEHAVIOUR_OF[run.kind], exponent)
     unbiased = changes.is_linear and not group.constants[index]
     return _Fate(run.kind if roots == 1 and unbiased else "diverges", "trend", exponent)
+
+
+def _keeps_swinging(model: Model, history: FloatArray, level: float) -> bool:
+    """A linear fit is always stable, so a lasting cycle can only show as one that fades slowly."""
+    steps = min(len(history), _LONGEST_WAIT)
+    late = run_from(model, model.window(history), 2 * steps)[-steps:] - level
+    crossings = np.flatnonzero(np.diff(late > 0))
+    if len(crossings) < _CROSSINGS:
+        return False
+    swing = late[: crossings[_CROSSINGS - 1] + 1]
+    return bool(swing.std() > _LASTING * np.nanstd(model.from_data(history)))

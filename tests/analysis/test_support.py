@@ -52,6 +52,16 @@ def test_cycles_and_circles_do_not_split_their_vote():
     assert found.behaviours["oscillates"] == 5 / 9
 
 
+@pytest.mark.parametrize(
+    ("radius", "turn", "behaviour"),
+    [(0.999, 0.5, "oscillates"), (0.98, 0.5, "settles"), (0.9999, 0, "settles")],
+)
+def test_only_a_swing_that_outlasts_the_history_counts_as_a_cycle(radius, turn, behaviour):
+    draws = linear_draws([[2 * radius * np.cos(turn), -(radius**2)]])
+    model = sg.linear([0], history=np.sin(np.arange(300) / 2), uncertainty=Uncertainty((draws,)))
+    assert some(fit_support(model).behaviours) == {behaviour: 1}
+
+
 def test_a_model_without_draws_has_no_support():
     assert fit_support(sg.linear([0.5], history=[1])) is None
     assert support_of(linear_draws([[0.1] * 4])) is None
@@ -68,12 +78,20 @@ def test_a_glance_agrees_with_the_patient_classifier():
     assert all(len(pair) == 1 for pair in pairs)
 
 
-@pytest.mark.parametrize("name", ["limit-cycle", "observed-sine", "observed-henon", "resonant-ar2"])
+@pytest.mark.parametrize("name", ["limit-cycle", "observed-henon", "resonant-ar2"])
 def test_the_best_supported_kind_is_the_process_and_the_model(name):
     model = sg.fit(study.series(name, 0))
     shares, right = fit_support(model).shares, study.PROCESSES[name][3]
     assert max(shares, key=shares.get) in right
     assert glance(model, model.window(model.history)).kind in right
+
+
+@pytest.mark.parametrize("period", [12, 8.6])
+def test_a_sine_under_noise_oscillates_and_is_continued(period):
+    sine = np.sin(2 * np.pi * np.arange(550) / period)
+    model = sg.fit(sine[:500] + np.random.default_rng(0).normal(0, 0.3, 500))
+    assert fit_support(model).behaviours["oscillates"] > 0.5
+    assert np.std(sg.forecast(model, 50, paths=10).path - sine[500:]) < 0.15
 
 
 def test_sunspots_get_one_answer_and_it_is_in_doubt():
