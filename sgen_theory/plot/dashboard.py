@@ -110,7 +110,7 @@ def _curves(look: Snapshot, lags: int) -> dict[str, tuple[FloatArray, FloatArray
         # The mean has been removed, so the first bin holds nothing but rounding.
         frequencies, power = look.spectrum.frequencies[1:], look.spectrum.power[1:]
         curves["spectrum"] = frequencies, np.log10(np.maximum(power, _FAINTEST * power.max()))
-    steps, series = look.first_step + np.arange(len(look.series)), look.series
+    steps, series = look.first_step + np.arange(len(look.series), dtype=float), look.series
     if look.course == "moves":
         period = math.tau / look.spectrum.peak if look.spectrum and look.spectrum.peak else 0
         shown = slice(-int(np.clip(_SHOWN_PERIODS * period, _FEWEST_STEPS, _MOST_STEPS)), None)
