@@ -22,7 +22,7 @@ _MOST_REFINED = 4
 
 
 class Comparison(Record):
-    """One quantity from the theory and from the simulation."""
+    """One ``quantity``, as ``predicted`` by the theory and as ``simulated``."""
 
     quantity: str
     predicted: float
@@ -33,7 +33,8 @@ class Basin(Record):
     """An attractor, and the ``share`` of the starts that reach it.
 
     ``from_history`` marks the one that the model's own history reaches. ``comparison`` sets the
-    theory's values beside the simulated ones; ``remark`` says why a refinement failed.
+    theory's values beside the simulated ones; ``remark`` says why a refinement failed. ``long_run``
+    is a path's end on it, and ``kind`` its kind.
     """
 
     kind: str

@@ -43,7 +43,7 @@ _SCAN_SECONDS = 30
 
 
 class GainLimit(Record):
-    """A gain at which an ``event`` happens; with no event, the gain up to which none does."""
+    """A ``gain`` at which an ``event`` happens; with no event, the gain up to which none does."""
 
     gain: float
     event: str | None
@@ -56,7 +56,7 @@ class GainMargin(Record):
     ``pivot``, a level in the data's units. For a delay map, its own ``parameter`` stands for the
     gain, and there is no pivot. Chaos, and a cycle that the theory cannot follow, are
     ``simulated``: an event is then what forecasts turn to, "rest", "oscillation", "chaos" or
-    "escape".
+    "escape". The two sides are ``below`` and ``above``.
     """
 
     subject: str
@@ -163,7 +163,11 @@ def _next_change(local: Local, start: tuple[float, float], end: float) -> GainLi
 
 
 class GainScan(Plottable):
-    """Late ``values`` of the path from the history at each of ``gains``; NaN if it overflows."""
+    """Late ``values`` of the path from the history at each of ``gains``; NaN if it overflows.
+
+    ``own_gain`` is the model's, and ``marks`` are the nearest bifurcations. For a delay map, its
+    own ``parameter`` stands for the gain.
+    """
 
     gains: FloatArray
     values: FloatArray

@@ -36,8 +36,10 @@ class Analysis(Plottable):
     magnifies an error a hundredfold. ``leaves_range_after`` counts the steps until a diverging path
     is outside its history's range for good. ``drift`` is simulated where the theory cannot decide
     stationarity. With noise, ``coherence`` is a cycle's loss of phase, and ``switch`` and
-    ``simulated_switch`` the time to reach the commonest other attractor. ``budget`` is the
-    limit in seconds, if there was one; the verdict rests on ``long_run.steps`` steps.
+    ``simulated_switch`` the time to reach the commonest other attractor. ``budget`` is the limit in
+    seconds, if there was one; the verdict rests on ``long_run.steps`` steps. ``fixed_points`` and
+    ``stationarity`` are the results of those functions, and ``bifurcations`` has the nearest ones
+    on either side.
     """
 
     verdict: str
@@ -94,6 +96,14 @@ class Analysis(Plottable):
 
         Args:
             path: The file to write. It is replaced atomically.
+
+        Examples:
+            >>> import pathlib, tempfile, sgen_theory as sg
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     page = pathlib.Path(folder, "report.html")
+            ...     sg.analyze(sg.linear([0.5]), starts=2).to_html(page)
+            ...     "</html>" in page.read_text(encoding="utf-8")
+            True
         """
         from ..report.page import write_page
 

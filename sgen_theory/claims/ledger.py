@@ -34,7 +34,10 @@ TYPICAL_SHARE = 0.75
 
 
 class Limit(Record):
-    """The printed form's measured error at several sizes, which we expect to be ``size**-rate``."""
+    """The printed form's measured ``errors`` at several ``sizes`` of a ``variable``.
+
+    We expect them to fall as the size to the power minus ``rate``.
+    """
 
     variable: str
     sizes: tuple[float, ...]
@@ -55,7 +58,10 @@ class Limit(Record):
 
 
 class Range(Record):
-    """The printed form beside a measurement in the ``regime`` to which we would confine it."""
+    """The ``printed`` form beside what was ``measured``, with its standard ``error``.
+
+    Both are for the ``regime`` to which we would confine the form.
+    """
 
     regime: str
     printed: float
@@ -64,7 +70,7 @@ class Range(Record):
 
 
 class Restated(Record):
-    """The same prediction from another equation of the same paper, which exposes a misprint."""
+    """The ``value`` that another equation, ``where``, predicts, which exposes a misprint."""
 
     where: str
     value: float
@@ -81,7 +87,9 @@ class Claim(Record):
 
     With ``draws``, ``printed`` names an outcome, and ``measured`` is the share of so many drawn
     networks that have it. ``limit``, ``inside`` and ``restated`` are evidence in favour of a
-    printed form that misses; each counts only if its own numbers agree.
+    printed form that misses; each counts only if its own numbers agree. ``id`` names the entry,
+    ``paper`` and ``where`` locate the statement, ``quantity`` is what was measured, and
+    ``notebook`` is where the course treats it.
     """
 
     id: str

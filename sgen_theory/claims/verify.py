@@ -78,7 +78,17 @@ def section_names() -> list[str]:
 def verify(
     only: str | Sequence[str] | None = None, seed: int = 0, progress: bool | None = False
 ) -> Ledger:
-    """Compute the entries of all sections, or of those named in ``only``."""
+    """Return the ledger of the papers' claims, each beside its own measurement.
+
+    Args:
+        only: The name of a section, such as ``"pk2_onset"``, or a list of them; by default all.
+        seed: For the drawn networks and the noise.
+        progress: Whether to show a bar; ``None`` shows one in a terminal or Jupyter.
+
+    Examples:
+        >>> {claim.paper for claim in verify("pk2_onset").claims}
+        {'Priel & Kanter'}
+    """
     seed = whole_number(seed, "seed", 0)
 
     def compute(name: str) -> list[Claim]:

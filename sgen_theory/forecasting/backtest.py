@@ -26,7 +26,7 @@ class Backtest(Plottable):
     ``rmse`` and ``coverage`` have a row for each of ``methods`` and a column for each step; the
     naive forecast and a model without noise have no interval. ``errors[method, origin, step]`` is
     the value less its forecast, NaN past the end and at gaps. ``origins`` count the values known at
-    each origin.
+    each origin. ``level`` is the intervals' nominal coverage, and ``notes`` has remarks on the run.
     """
 
     methods: tuple[str, ...]

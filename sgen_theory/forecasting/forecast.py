@@ -38,9 +38,11 @@ _BLOCK_VALUES = 2**21
 class Forecast(Plottable):
     """What comes next, in the data's units, one entry for each step.
 
-    ``path`` is the recursion without noise; ``mean``, ``median`` and the interval from ``lower``
-    to ``upper`` are those of ``paths`` noisy runs. ``times`` are dates or numbers, if the series
-    had them. ``without_inverse`` is the share of draws that the transform cannot undo.
+    ``path`` is the recursion without noise; ``mean``, ``median`` and the interval from ``lower`` to
+    ``upper`` are those of ``paths`` noisy runs. ``times`` are dates or numbers, if the series had
+    them. ``without_inverse`` is the share of draws that the transform cannot undo. ``level`` is the
+    interval's nominal coverage, ``name`` the model's, and ``notes`` says what qualifies the
+    forecast.
     """
 
     path: FloatArray
@@ -70,7 +72,19 @@ class Forecast(Plottable):
         return Table(("step", *["time"] * len(labels), *names), tuple(zip(*columns, strict=True)))
 
     def to_csv(self, path: FilePath) -> None:
-        """Write the table, with all digits. No cell holds text from the series' file."""
+        """Write the table, with all digits. No cell holds text from the series' file.
+
+        Args:
+            path: The file to write. It is replaced atomically.
+
+        Examples:
+            >>> import pathlib, tempfile, sgen_theory as sg
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     table = pathlib.Path(folder, "forecast.csv")
+            ...     forecast(sg.linear([0.5]), 3, history=[2]).to_csv(table)
+            ...     len(table.read_text().splitlines())
+            4
+        """
         table, content = self.table(), io.StringIO()
         csv.writer(content, lineterminator="\n").writerows([table.header, *table.body])
         write_atomically(path, content.getvalue())

@@ -24,9 +24,21 @@ def holds_model(path: FilePath) -> bool:
 def load(path: FilePath, order: str | None = None, **options: Any) -> Model:
     """Read a model file, an ONNX file, or the JSON export of R's ``nnetar`` or ``nnet``.
 
-    ONNX and a bare ``nnet`` need ``order`` and take the options of ``from_sklearn``. The other two
-    record their order. Each takes a ``history`` in place of its own. No file's content is ever
-    run as code.
+    No file's content is ever run as code.
+
+    Args:
+        path: The file.
+        order: ``"newest_first"`` or ``"oldest_first"``: the order of the inputs of an ONNX file or
+            a bare ``nnet``. The other two record theirs.
+        **options: A ``history`` in place of the file's own. ONNX and a bare ``nnet`` take all
+            options of ``from_sklearn``.
+
+    Examples:
+        >>> import tempfile, sgen_theory as sg
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     sg.save(sg.linear([0.5], history=[1]), f"{folder}/model.json")
+        ...     load(f"{folder}/model.json", history=[2, 3]).history
+        array([2., 3.])
     """
     if order is not None:
         one_of(order, "order", ("newest_first", "oldest_first"))

@@ -50,7 +50,20 @@ _MOST_DECIMALS = 2**20
 
 
 def save(model: Model, path: FilePath) -> None:
-    """Write a model file, atomically. ``load`` gives back an equal model."""
+    """Write a model file, atomically. ``load`` gives back an equal model.
+
+    Args:
+        model: A model whose inside is known.
+        path: The JSON file to write or replace.
+
+    Examples:
+        >>> import tempfile, sgen_theory as sg
+        >>> model = sg.delay_map("r*x1*(1 - x2)", r=2.1)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     save(model, f"{folder}/model.json")
+        ...     sg.load(f"{folder}/model.json") == model
+        True
+    """
     data = to_data(model)
     if "parameters" in data:
         from_data(data)  # the limits on formulas hold for a file as a whole

@@ -38,12 +38,12 @@ _END = 2**12
 
 
 class Lyapunov(Plottable):
-    """The largest exponents, descending, in natural logarithms per step, with standard errors.
+    """The largest ``exponents``, descending, in natural logarithms per step, with their ``errors``.
 
-    ``kaplan_yorke`` is the dimension that they imply, or ``None`` if that needs more of them. They
-    are averages over ``steps`` steps, after ``burn_in``; ``steps`` is 0 if they are exact.
-    ``moved`` says that the float64 path landed exactly on an unstable orbit, so that these are the
-    exponents of a path beside it.
+    Each error is one standard error. ``kaplan_yorke`` is the dimension that the exponents imply, or
+    ``None`` if that needs more of them. They are averages over ``steps`` steps, after ``burn_in``;
+    ``steps`` is 0 if they are exact. ``moved`` says that the float64 path landed exactly on an
+    unstable orbit, so that these are the exponents of a path beside it.
     """
 
     exponents: FloatArray

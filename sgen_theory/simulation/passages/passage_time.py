@@ -42,7 +42,8 @@ class MeasuredPassage(Plottable):
     counts its trials or replicas. ``definition`` says what was measured, and ``note`` anything else
     that qualifies the number. ``times`` holds the direct trials' times, infinite where censored.
     ``escapes``, if asked for, has a row for each of some passages: the series up to the event, in
-    the data's units.
+    the data's units. ``event`` names what ends a passage, and ``start`` and ``target`` describe its
+    two ends.
     """
 
     steps: float | None

@@ -114,6 +114,8 @@ class Potential(Record):
 
     The stationary density is exp(-U/T), times r for each cycle. ``equations`` are the cubic
     stochastic equations of the amplitudes in Ito's form, with white noises xi of unit strength.
+    ``competition`` names the case, ``full`` is U, ``cubic`` is U for the cubic equations, and
+    ``temperature`` is T.
     """
 
     competition: str
@@ -129,8 +131,12 @@ class Potential(Record):
     def barrier_series(self, order: int = 4) -> sympy.Expr:
         """Return U at the saddle minus U in the first mode's well, through tau^order.
 
-        >>> potential("two_modes").barrier_series(4)
-        5531*tau**4/4374 - 187*tau**3/243 + tau**2/3
+        Args:
+            order: The highest power of tau, from 2 up.
+
+        Examples:
+            >>> potential("two_modes").barrier_series(4)
+            5531*tau**4/4374 - 187*tau**3/243 + tau**2/3
         """
         order = whole_number(order, "order", 2, MOST_ORDERS)
         dimensions = COMPETITIONS[one_of(self.competition, "symmetric case", ["two_modes", "bias"])]

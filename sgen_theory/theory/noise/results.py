@@ -27,7 +27,10 @@ _FEWEST_DELAYS = 4
 
 
 class Rung(Record):
-    """One method's mean time and barrier. The published law has free constants, and so neither."""
+    """One ``method``'s ``formula``, its mean time in ``steps``, and its ``barrier``.
+
+    The published law has free constants, and so neither number.
+    """
 
     method: str
     steps: Any
@@ -46,6 +49,7 @@ class PassageTime(Plottable):
     typical noisy ones, as rows that end on the event. Either is ``None`` where the method gives
     none. ``delay`` is about the number of steps that the passage itself takes, and
     ``relative_error`` the standard error of a prefactor that was integrated on random nodes.
+    ``method`` names the chosen method, and ``formula`` is its law.
     """
 
     steps: Any
@@ -70,9 +74,18 @@ class PassageTime(Plottable):
         )
 
     def chance(self, steps: float) -> float:
-        """Return the probability of a passage within this many steps of the start.
+        """Return the probability of a passage within some steps of the start.
 
-        After the ``delay`` the wait is exponential. A span of only a few delays is refused.
+        After the ``delay`` the wait is exponential.
+
+        Args:
+            steps: The span. One of only a few delays is refused.
+
+        Examples:
+            >>> import sgen_theory as sg
+            >>> found = sg.passage_time(sg.perceptron([1.5]), sg.Gaussian(0.2))
+            >>> round(found.chance(float(found.steps)), 2)  # 1 - 1/e
+            0.63
         """
         steps = real_number(steps, "steps", above=0)
         if mpmath.isinf(self.steps) and self.barrier == math.inf:
@@ -93,7 +106,17 @@ class PassageTime(Plottable):
             return float(-mpmath.expm1((steps - idle) * mpmath.log1p(-each)))
 
     def rung(self, method: str) -> Rung:
-        """Return one rung of the ladder by its method's name."""
+        """Return one rung of the ladder.
+
+        Args:
+            method: The name of its method.
+
+        Examples:
+            >>> import sgen_theory as sg
+            >>> found = sg.passage_time(sg.perceptron([1.5]), sg.Gaussian(0.2))
+            >>> found.rung(found.method).steps == found.steps
+            True
+        """
         by_method = {rung.method: rung for rung in self.ladder}
         return by_method[one_of(method, "method", list(by_method))]
 

@@ -170,7 +170,10 @@ def _record(model: Model, found: Enclosed, real_kind: Kind, cause: str, digits: 
 
 
 class Margins(Record):
-    """The nearest bifurcations of a fixed point below and above the model's gain, or ``None``."""
+    """The nearest bifurcations of a fixed point ``below`` and ``above`` the model's ``gain``.
+
+    Each is ``None`` if there is none on that side.
+    """
 
     gain: float
     below: Onset | None

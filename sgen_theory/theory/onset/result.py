@@ -29,7 +29,8 @@ class Onset(AtParameter):
     the fixed point there in the data's units, ``level`` on the network's scale. ``enclosure``
     bounds ``critical`` from both sides. ``remark`` names anything degenerate, of which
     ``simultaneous`` is one case. For a model with symbols the fields are formulas that hold under
-    ``conditions``. For the kind ``"none"`` the numbers are ``None``.
+    ``conditions``. For the kind ``"none"`` the numbers are ``None``. Otherwise ``kind`` is
+    ``"hopf"``, ``"flip"``, ``"fold"``, ``"pitchfork"`` or ``"transcritical"``.
     """
 
     frequency: Any

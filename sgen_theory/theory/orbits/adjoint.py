@@ -23,7 +23,8 @@ class PhaseResponse(Record):
     ``D = sigma^2 mean_square``. On a cycle the phase is also pulled back, by a share
     ``restoring_rate`` of its offset in each step, and diffuses only over times well below the
     inverse of that rate; it is 0 for a free phase, and where locking is below round-off.
-    ``amplitude_rate`` is about how fast the amplitude returns, per step.
+    ``amplitude_rate`` is about how fast the amplitude returns, per step. ``mean_square`` is that of
+    Z, and ``frequency`` the one whose phase is moved.
     """
 
     frequency: float
@@ -37,6 +38,12 @@ class PhaseResponse(Record):
 
         Args:
             steps: The number of values.
+
+        Examples:
+            >>> import sgen_theory as sg
+            >>> (response,) = phase_response(sg.orbit(sg.perceptron([0.5, -1], gain=1.01)))
+            >>> round(float(np.mean(response.sample(1000) ** 2)) / response.mean_square, 1)
+            1.0
         """
         count = whole_number(steps, "steps", maximum=10**8)
         return np.asarray(self.wave.series(self.wave.coefficients[None], 0, count)[0])

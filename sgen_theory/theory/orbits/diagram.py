@@ -25,7 +25,8 @@ class BifurcationDiagram(Plottable):
 
     ``plot(quantity="range" or "amplitude", simulated=(gains, values))`` draws stable parts solid
     and unstable ones dashed. ``values`` has a series, or one number, for each simulated gain.
-    ``remark`` names what a limit on work has left out, or says why there is no branch.
+    ``remark`` names what a limit on work has left out, or says why there is no branch. Each of
+    ``events`` is a bifurcation, with its ``kind`` and its ``critical`` value.
     """
 
     branches: tuple[Curve, ...] = field(repr=False)

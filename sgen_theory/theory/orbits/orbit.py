@@ -42,6 +42,7 @@ class Orbit(Plottable):
     delay map that of x. A cycle has ``dimension`` 0 and a ``period``, and lists the fundamentals
     that have locked in it. ``exponent`` is the largest Lyapunov exponent but the zeros of shifts
     along the orbit, to about ``exponent_error``. ``route`` lists the bifurcations since the onset.
+    ``stable`` says whether the orbit attracts.
     """
 
     frequencies: tuple[mpmath.mpf, ...]
@@ -84,6 +85,13 @@ class Orbit(Plottable):
 
         Args:
             steps: The number of values.
+
+        Examples:
+            >>> import sgen_theory as sg
+            >>> model = sg.perceptron([0.5, -1], gain=1.01)
+            >>> older, newer, last = orbit(model).sample(3)
+            >>> bool(abs(model.evaluate([newer, older]) - last) < 1e-7)
+            True
         """
         values = allocate((whole_number(steps, "steps", 0),), "ask for fewer steps")
         block = 2**16

@@ -19,8 +19,9 @@ _ROUGHNESS = 3e-4
 class StabilityRange(Record):
     """The gains around an orbit's own between which it exists and is stable.
 
-    ``lower_event`` and ``upper_event`` name what happens there, as a ``Bifurcation`` does.
-    ``None`` means that the search stopped at that gain with the orbit still stable.
+    ``lower_event`` and ``upper_event`` name what happens there, as a ``Bifurcation`` does. ``None``
+    means that the search stopped at that gain with the orbit still stable. The two gains are
+    ``lower`` and ``upper``.
     """
 
     lower: float

@@ -46,7 +46,8 @@ class PhaseDiffusion(Record):
     ``locked`` cycle slips less than once in a billion steps, and has D = 0. On a torus,
     ``coefficient`` belongs to the strongest ``frequency``, and ``by_frequency`` pairs each one that
     has a formula with its own. ``free_coefficient`` is sigma^2 <Z^2>, before any correction.
-    ``closed_form`` is the formula's value for a perceptron, whether or not it holds.
+    ``closed_form`` is the formula's value for a perceptron, whether or not it holds. ``method`` and
+    ``formula`` say how D was found, and ``notes`` what qualifies it.
     """
 
     coefficient: float

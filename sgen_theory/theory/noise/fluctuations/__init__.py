@@ -29,9 +29,10 @@ MEAN_STEPS, NEWTON_STEPS = 8, 30
 class Fluctuations(Plottable):
     """Weak noise about the noise-free ``fixed_point``. All numbers are in the data's units.
 
-    ``formula`` is the spectrum on the network's scale. ``error`` bounds what the next order adds
-    to an autocovariance, over the variance, and ``spectrum_error`` what it adds, relatively, to
-    the spectrum where that is worst. ``rivals`` are the other stable fixed points.
+    ``formula`` is the spectrum on the network's scale. ``error`` bounds what the next order adds to
+    an autocovariance, over the variance, and ``spectrum_error`` what it adds, relatively, to the
+    spectrum where that is worst. ``rivals`` are the other stable fixed points. ``mean`` and
+    ``variance`` are those of the noisy series.
     """
 
     mean: float
@@ -49,7 +50,16 @@ class Fluctuations(Plottable):
         return LinearProcess(self.slopes)
 
     def autocorrelation(self, lags: Any) -> Any:
-        """Return the autocorrelation at one lag, or at each of an array of lags."""
+        """Return the autocorrelation.
+
+        Args:
+            lags: One whole lag, or an array of them.
+
+        Examples:
+            >>> import sgen_theory as sg
+            >>> fluctuations(sg.linear([0.5]), sg.Gaussian(1)).autocorrelation([1, 2]).round(9)
+            array([0.5 , 0.25])
+        """
         steps = np.abs(float_array(lags, "lags"))
         if not (steps <= LONGEST_LAG).all() or (steps % 1).any():
             raise SgenError(f"lags must be whole numbers up to {LONGEST_LAG:,}, not {brief(lags)}")
@@ -57,9 +67,16 @@ class Fluctuations(Plottable):
         return polyval(linear[steps.astype(int)], self.shares)
 
     def spectrum(self, frequencies: Any) -> Any:
-        """Return the density at frequencies in radians per step.
+        """Return the spectral density, whose integral from 0 to pi is the variance.
 
-        Its integral from 0 to pi is the variance.
+        Args:
+            frequencies: One frequency in radians per step, or an array of them.
+
+        Examples:
+            >>> import sgen_theory as sg
+            >>> found = fluctuations(sg.linear([0.5]), sg.Gaussian(1))
+            >>> round(math.pi * float(found.spectrum(0)), 9)  # 1 / (1 - 0.5)^2
+            4.0
         """
         angles, process = float_array(frequencies, "frequencies"), self._process
         if not np.isfinite(angles).all():

@@ -32,7 +32,8 @@ class PassageLaw(Record):
 
     ``formula`` gives the time T in the parameters and the noise's ``sigma``, and ``barrier`` its
     exponent. ``general`` is the law in the point's decay ``rate`` k and the barrier B. It needs
-    ``conditions``, and a parameter near enough to ``critical``, which ``range`` works out.
+    ``conditions``, and a parameter near enough to ``critical``, which ``range`` works out. ``kind``
+    names the bifurcation at ``critical``.
     """
 
     kind: str
@@ -48,7 +49,18 @@ class PassageLaw(Record):
     model: Model = field(repr=False)
 
     def steps(self, noise: Noise, **values: Number) -> mpmath.mpf:
-        """Return T at the model's values, or at others. Outside ``range`` it is refused."""
+        """Return the mean time T in steps. Outside ``range`` it is refused.
+
+        Args:
+            noise: The noise.
+            **values: Values of the parameters, in place of the model's own.
+
+        Examples:
+            >>> import sgen_theory as sg
+            >>> (law,) = passage_laws(sg.delay_map("x1 + x1**2 - r"))
+            >>> 1e4 < law.steps(sg.Gaussian(0.004), r=0.001) < 1e5
+            True
+        """
         model, name = checked_model(self.model.with_parameters(**values)), self.parameter.name
         law = _Numbers(self, model, noise)
         value = to_float(model.parameters[name])
@@ -67,6 +79,17 @@ class PassageLaw(Record):
         """Return the parameter's lowest and highest value for this noise, or ``None`` if too loud.
 
         At one end the barrier is 4. At the other the next terms change T by about a quarter.
+
+        Args:
+            noise: The noise.
+            **values: Values of the other parameters, in place of the model's own.
+
+        Examples:
+            >>> import sgen_theory as sg
+            >>> (law,) = passage_laws(sg.delay_map("x1 + x1**2 - r"))
+            >>> low, high = law.range(sg.Gaussian(0.004))
+            >>> low < 0.001 < high
+            True
         """
         model = self.model.with_parameters(**values | {self.parameter.name: 1})
         return _Numbers(self, checked_model(model), noise).range()
