@@ -85,7 +85,8 @@ def fit_support(model: Model) -> Support | None:
         return None
     followed = [(_fate(group, index, history), n) for group, index, n in _sample(uncertainty)]
     fates = [fate for fate, weight in followed for _ in range(weight)]
-    kinds, behaviours = Counter(f.kind for f in fates), Counter(f.behaviour for f in fates)
+    kinds = Counter[str](fate.kind for fate in fates)
+    behaviours = Counter(fate.behaviour for fate in fates)
     rarer, commoner = sorted(("quasi_periodic", "periodic"), key=kinds.__getitem__)
     kinds[commoner] += kinds.pop(rarer, 0)
     exponents = [fate.exponent for fate in fates if not math.isnan(fate.exponent)]

@@ -44,7 +44,7 @@ def propose_cycle(
     if log_likelihood(errors[known]) - log_likelihood(rival[known]) < SCREENING_MARGIN + behind:
         return None
     best = search(sample, sample.filters, SHORTCUTS, options, 1, rng)
-    return Proposal(setting, np.ones(1), sample, best, 2 * math.pi / frequency)
+    return Proposal(setting, sample, best, 2 * math.pi / frequency)
 
 
 def _strongest_frequency(series: FloatArray) -> float:

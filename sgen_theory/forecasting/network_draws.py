@@ -12,7 +12,6 @@ from ..model.network import Model
 from ..model.noise import Noise
 from ..model.uncertainty import Draws
 from ..simulation.outcomes.glance import glance
-from ..theory.stationarity.integration import difference_terms
 from .filters import polynomial_of
 from .nonlinear import Proposal
 from .training import Network
@@ -24,15 +23,13 @@ VOTERS = 32
 def as_draws(
     proposal: Proposal, networks: Sequence[Network], noise: Noise, noise_sizes: FloatArray
 ) -> Draws:
-    """Return networks of the standardised, filtered differences on the transform's own scale."""
+    """Return networks of the standardised differences on the transform's own scale."""
     sample, best, setting = proposal.sample, proposal.best, proposal.setting
     scale, way = setting.scale, setting.differencing
-    terms = difference_terms(way.order, way.seasonal, way.period)
-    difference = np.array([terms.get(lag, 0) for lag in range(way.degree + 1)], float)
-    outer = np.convolve(proposal.outer, difference)
+    outer = way.polynomial
     # The networks see (outer(L) y - offset) / unit, where y is the transformed series.
     unit = scale.spread * sample.spread
-    offset = scale.spread * sample.mean + (0.0 if way.degree else scale.centre * outer.sum())
+    offset = scale.spread * sample.mean + (0.0 if way.degree else scale.centre)
     count, units = len(networks), max(len(network.output) for network in networks)
     reach = len(sample.polynomial(best.inputs, [1.0] * len(best.inputs))) - 1
     lags = len(outer) - 1 + max(*best.shortcuts, reach)

@@ -39,13 +39,12 @@ class Trial(NamedTuple):
 
 
 class Proposal(NamedTuple):
-    """The best network of a search, on a setting's differences after the filter ``outer``.
+    """The best network of a search, on a setting's differences.
 
     If its inputs are filters matched to a cycle, that has the period ``cycle``.
     """
 
     setting: Setting
-    outer: FloatArray
     sample: Sample
     best: Trial
     cycle: float | None = None
@@ -76,10 +75,7 @@ def propose(
 
     ``behind`` is the log-likelihood that such a sign must make up besides.
     """
-    smoother, series, outer = setting.linear.smoother, setting.differences, np.ones(1)
-    if smoother:
-        series, outer = smoother.apply(series), smoother.polynomial()
-    room = window - setting.differencing.degree - (len(outer) - 1)
+    series, room = setting.differences, window - setting.differencing.degree
     shortcuts = setting.linear.lags
     pool = options.lags or _pool(series, setting.period, room)
     sample = Sample(series, sorted({*pool, *shortcuts}))
@@ -95,7 +91,7 @@ def propose(
     inputs = options.lags or inputs
     shortcuts = tuple(sorted({*shortcuts, *inputs}))
     best = search(sample, inputs, shortcuts, options, 8 if gain > STRONG_SIGN else 1, rng)
-    return Proposal(setting, outer, sample, best if options.lags else _pruned(best, sample))
+    return Proposal(setting, sample, best if options.lags else _pruned(best, sample))
 
 
 def _pool(series: FloatArray, period: int, room: int) -> tuple[int, ...]:
