@@ -41,8 +41,10 @@ def undefined_somewhere(model: Model) -> str | None:
     windows = sizes * generator(0).normal(size=(_PROBES, model.lags))
     with np.errstate(all="ignore"):
         lost = windows[np.isnan(model.evaluate(windows))]
-    doubt = part and f"interval bounds do not show that {part.formula} is defined wherever u goes"
-    return next(filter(None, (undefined_part(model, window[::-1]) for window in lost)), doubt)
+    found = next(filter(None, (undefined_part(model, window[::-1]) for window in lost)), None)
+    if found or part is None:
+        return found
+    return f"interval bounds do not show that {part.formula} is defined wherever u goes"
 
 
 class _InRange(Intervals):

@@ -51,12 +51,14 @@ class NormalForm(AtParameter):
     circle attracts within its plane; a subcritical one repels. What does not apply is ``None``, as
     ``remark`` explains; at a strong ``resonance`` (``"1:1"`` to ``"1:4"``) that is each of these.
 
-    The Lyapunov coefficients are the rates of r^2 and r^4 in the growth of log r, where x = x* + z
-    + conj(z) + ... and r = |z|. The second decides where the first is zero. At a real multiplier,
-    ``map`` is the normal form, with its ``coefficient`` and ``unfolding``. The fields ``delay``,
-    ``drive``, ``cubic``, ``amplitude_slope``, ``frequency_slope``, ``frequency_curvature``,
-    ``lyapunov_coefficient`` and ``second_lyapunov_coefficient`` hold the numbers above. ``kind`` is
-    the onset's, and ``criticality`` is "supercritical", "subcritical" or "degenerate".
+    The Lyapunov coefficients are the rates of r^2 and r^4 in the growth of log r, where
+    x = x* + z + conj(z) + ... and r = |z|. The second decides where the first is zero. At a real
+    multiplier, ``map`` is the normal form, with its ``coefficient`` and ``unfolding``.
+
+    The fields ``delay``, ``drive``, ``cubic``, ``amplitude_slope``, ``frequency_slope``,
+    ``frequency_curvature``, ``lyapunov_coefficient`` and ``second_lyapunov_coefficient`` hold the
+    numbers above. ``kind`` is the onset's, and ``criticality`` is "supercritical", "subcritical" or
+    "degenerate".
     """
 
     frequency: mpmath.mpf
