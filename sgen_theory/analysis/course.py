@@ -44,6 +44,7 @@ _ONE_WAY = 0.8
 TRENDING = 0.25
 # Compound growth is a trend up to this factor over the length of a history that trends as well.
 _MOST_COMPOUNDED = 100
+_SAME_PERIOD = 0.005
 _HUGE = 1e150
 
 
@@ -91,6 +92,9 @@ def course(model: Model, run: LongRun, seed: int) -> Course:
     if period and past is not None:
         swing = level_and_swing(path, period)[1][: round(2 * period)]
         period = period if swing.std() > _VISIBLE_SWING * np.ptp(past) else None
+        # A few turns that fade give a long period less exactly than the history does.
+        if period and (seen := regular_period(past)) and abs(period / seen - 1) < _SAME_PERIOD:
+            period = seen
     if len(path) < count or not _trends(model, run, past, path, period):
         return Course(_BEHAVIOURS[run.kind], count, period, None, path)
     level = level_and_swing(path, period)[0]

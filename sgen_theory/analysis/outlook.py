@@ -62,7 +62,8 @@ def outlook(model: Model, run: LongRun, course: Course, quiet: int | None, seed:
     held = attracts(model, run) and course.behaviour != "trend"
     cycles = min(4 * (course.period or run.dominant_period or 0), _MOST_STEPS)
     wanted = max(1.5 * (run.transient or 0), cycles, _FEWEST_STEPS) if held else course.steps
-    count = int(min(wanted, _MOST_STEPS))
+    # The plausible fits part ever further, so they are followed no longer than the history is.
+    count = int(min(wanted, _MOST_STEPS, course.steps if model.uncertainty else wanted))
     found, refusal = _longest_forecast(model, min(count, quiet or count), seed)
     last = len(found.path)
     if held := held and last >= max(min(count, 1.5 * (run.transient or 0)), cycles / 2, 3):

@@ -20,7 +20,8 @@ _ROUNDING = 1e-9
 
 def is_series(model: Model) -> bool:
     """Say whether the history is the data, rather than little more than its last window."""
-    return model.history is not None and len(model.history) >= model.lags + 10
+    fitted = model.uncertainty is not None  # a fit's window can be as long as its series
+    return model.history is not None and (fitted or len(model.history) >= model.lags + 10)
 
 
 def past_levels(model: Model) -> FloatArray | None:

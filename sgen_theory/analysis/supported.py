@@ -51,6 +51,8 @@ def supported(support: Support, course: Course) -> str:
         finding = "a trend"
     if name == "trend" and course.period and course.lasts:
         finding += f" with a season of {steps(course.period, 3)}"
+    elif name == "oscillates" and course.period and course.lasts and course.period.is_integer():
+        finding += f" of {steps(course.period, 9)}"  # any other period would vary with the fit
     elif name == course.behaviour == "settles" and course.period and course.lasts:
         finding = f"a swing of {steps(course.period, 3)} that fades only slowly"
     return f"The data support {finding}: without noise, {shares}."
@@ -61,6 +63,7 @@ def about_one_fit(support: Support, run: LongRun, course: Course) -> str | None:
     best = best_supported(support)
     # A random walk is at rest without noise, and its exponent is 0.
     wanders = run.kind != "chaotic" and abs(run.lyapunov or 0) < NEUTRAL
-    if best == course.behaviour or (best == "trend" and wanders):
+    swings = course.behaviour == "settles" and course.lasts
+    if best in (course.behaviour, wanders and "trend", swings and "oscillates"):
         return None
     return "What follows holds for the central fit alone."

@@ -92,8 +92,10 @@ def test_the_verdict_says_what_to_expect_with_noise():
 
 def test_the_lynx_headline_agrees_with_the_forecast():
     model = sg.fit(sg.dataset("lynx"))
-    expected = sg.forecast(model, 300, paths=2000).median[200:].mean()
-    said = numbers(sg.analyze(model).verdict.partition("With noise")[2])
+    analysis = sg.analyze(model, starts=2)
+    said = numbers(analysis.verdict.partition("With noise")[2].partition("95%")[0])
+    span = slice(analysis.outlook.first - 1, analysis.outlook.last)
+    expected = sg.forecast(model, span.stop, paths=4000, seed=1).mean[span].mean()
     assert any(each == pytest.approx(expected, rel=0.15) for each in said)
 
 

@@ -37,7 +37,7 @@ def test_the_best_supported_behaviour_leads_whatever_the_central_fit_does():
 def test_the_headline_says_when_the_data_cannot_tell():
     analysis = with_draws(1.2, [0.8, 0.8, 1.2, 1.2])
     assert analysis.verdict.startswith("The data cannot tell the long run: without noise, 50% ")
-    assert "sg.forecast" in analysis.advice[0]
+    assert "sg.forecast" in analysis.advice[-1]
 
 
 def test_fits_that_blow_up_are_a_warning():
@@ -57,3 +57,12 @@ def test_sunspots_get_one_answer_for_every_seed():
     first, second = (each.verdict.partition(":")[0] for each in found)
     assert first == second and first.startswith("The data ")
     assert found[0].support == pytest.approx(found[1].support, abs=0.2)
+
+
+def test_a_fit_with_a_long_window_is_still_about_its_series():
+    time = np.arange(240)
+    series = 100 + 30 * np.sin(2 * np.pi * time / 48) + np.random.default_rng(0).normal(size=240)
+    model = sg.fit(series, period=48, hidden=0)
+    analysis = sg.analyze(model, series[-max(model.lags, 200) :], starts=2)
+    assert "48 steps" in analysis.verdict and "not a fault" not in analysis.verdict
+    assert analysis.warnings == [] and "whole series" not in "".join(analysis.advice)
