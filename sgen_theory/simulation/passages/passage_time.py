@@ -9,6 +9,7 @@ from ...core.errors import SgenError, brief
 from ...core.records import Plottable
 from ...model.network import Model, checked_model
 from ...model.noise import Noise, checked_noise
+from ...model.unit_root import refuse_unit_root
 from ..engine.workers import Workers, is_client, progress_bar, worker_count
 from .basins import Basins
 from .choice import Attractors
@@ -121,6 +122,7 @@ def simulate_passage_time(
     """
     model, noise = checked_model(model), checked_noise(noise)
     whole_number(model.lags, "the number of lags of a simulated passage", maximum=MAX_PASSAGE_LAGS)
+    refuse_unit_root(model, "attractor from which a passage could start")
     one_of(event, "event", ("switch", "separatrix", "basin"))
     one_of(method, "method", ("auto", "direct", "splitting"))
     one_of(update, "update", ("sequential", "parallel"))

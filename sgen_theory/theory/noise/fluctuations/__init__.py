@@ -14,6 +14,7 @@ from ....core.errors import SgenError, brief
 from ....core.records import Plottable
 from ....model.network import Model, checked_model
 from ....model.noise import Noise, checked_noise
+from ....model.unit_root import refuse_unit_root
 from ...bifurcations.jets import Jets
 from ...fixed_points import FixedPoint, fixed_points
 from .linear import LinearProcess, hermite_series
@@ -123,6 +124,7 @@ def fluctuations(
     """
     model, noise = checked_model(model), checked_noise(noise)
     near = None if near is None else real_number(near, "near")
+    refuse_unit_root(model, "steady mean or variance")
     if math.isinf(noise.std) or (model.transform and not noise.exponential_moments):
         raise SgenError("the noise's tail is too heavy for a variance; use sg.simulate's quantiles")
     point, rivals = _chosen(model, near, within)

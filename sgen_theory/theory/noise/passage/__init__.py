@@ -14,6 +14,7 @@ from ....core.errors import SgenError
 from ....core.precision import working_precision
 from ....model.network import Model, checked_model
 from ....model.noise import Noise, checked_noise
+from ....model.unit_root import refuse_unit_root
 from .. import ladder
 from ..backward import MODERATE_BARRIER
 from ..escape import Escape
@@ -82,6 +83,7 @@ def passage_time(
     """
     model, noise = checked_model(model), checked_noise(noise)
     event, update = one_of(event, "event", EVENTS), one_of(update, "update", UPDATES)
+    refuse_unit_root(model, "attractor from which a passage could start")
     if level is not None:
         if target is not None or event != "switch" or update != "sequential":
             raise SgenError("a level is an event of its own; leave out target, event and update")
