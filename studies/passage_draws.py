@@ -1,11 +1,13 @@
 """Predicted passage times of random networks, beside a plain simulation.
 
     python studies/passage_draws.py switch|level SEED COUNT
+    python studies/passage_draws.py speed SEED COUNT
 
 A network has 2 to 50 lags, one or two hidden layers of 2 to 6 units, and one of six activations.
 For a switch it has two stable fixed points and no other attractor that was found; for a level it
 has one. The noise is set for a barrier of 7 to 8.5. The simulation is a literal compiled loop that
 shares nothing with the library. It stops after 100 passages, or after 10 million steps.
+``speed`` only times the switches of networks with 25 lags, and a fixed NumPy job beside them.
 """
 
 import math
@@ -173,5 +175,25 @@ def main(event, seed, count):
     )
 
 
+def speed(seed, count):
+    times, refused = [], 0
+    for draw in range(count):
+        _, model, _, passage = case(np.random.default_rng([seed, draw]), True, 25)
+        began = time.process_time()
+        try:
+            sg.passage_time(model, sg.Gaussian(passage[3]))
+        except sg.SgenError:
+            refused += 1
+        times.append(time.process_time() - began)
+    weights, windows, began = np.ones((5, 25)), np.ones((25, 100)), time.process_time()
+    for _ in range(50_000):
+        np.tanh(weights @ windows + 1)
+    print(
+        f"CPU seconds: {np.sort(times).round(2)}; median {np.median(times):.2f}; {refused} refused;"
+        f" the fixed NumPy job: {time.process_time() - began:.2f}"
+    )
+
+
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]), int(sys.argv[3]))
+    task, numbers = sys.argv[1], map(int, sys.argv[2:])
+    speed(*numbers) if task == "speed" else main(task, *numbers)

@@ -219,3 +219,44 @@ def test_passages_that_linger_at_a_high_saddle_are_counted():
     found, exact = (sg.passage_time(model, sg.Gaussian(0.1 / 46)) for model in models)
     assert found.barrier > 100
     assert float(found.steps / exact.steps) == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        sg.linear([1]),
+        sg.linear([1.7, -0.4, -0.3]),
+        sg.delay_map("x1 + x4 - x5 + 0.1"),
+        sg.delay_map("x1 + tanh(0.3*x1 - 0.1*x2 - 0.2*x3 + 1)/2"),
+    ],
+    ids=["a walk", "twice integrated", "seasonal, with drift", "units on differences"],
+)
+def test_a_unit_root_is_refused_by_name(model):
+    for call in (sg.passage_time, sg.simulate_passage_time):
+        with pytest.raises(sg.SgenError, match="unit root"):
+            call(model, sg.Gaussian(0.1), level=5)
+    with pytest.raises(sg.SgenError, match="unit root"):
+        sg.fluctuations(model, sg.Gaussian(0.1))
+
+
+def test_a_unit_root_that_a_saturated_unit_holds_is_not_refused():
+    model = sg.delay_map("x1 - tanh(1e6*x1 - 5e7)/2e6")
+    assert sg.fluctuations(model, sg.Gaussian(1e-9)).variance == pytest.approx(4e-18 / 3, rel=0.01)
+
+
+@pytest.mark.parametrize("precision", [np.float64, np.float32])
+@pytest.mark.parametrize("activation", ["logistic", "silu", "softplus"])
+def test_quick_forms_of_activations_are_the_same_far_out(activation, precision):
+    model = sg.network([sg.layer([[1]], activation=activation)])
+    values = np.array([[-800, -100, -3, 0, 0.5, 100, 800]], float)
+    found = driven(model, values, np.zeros(values.shape, precision))[1]
+    slack = 4 * float(np.finfo(precision).eps)
+    assert found == pytest.approx(model.evaluate(values.T), rel=slack, abs=slack)
+
+
+@pytest.mark.parametrize(
+    ("sigma", "options"), [(0.04, {}), (0.03, {}), (0.0144, {"level": -0.5})], ids=str
+)
+def test_a_fast_map_under_weak_noise_also_leaves_between_whole_steps(sigma, options):
+    found, exact = (sg.passage_time(m, sg.Gaussian(sigma), **options) for m in (PADDED, WELL))
+    assert float(found.steps / exact.steps) == pytest.approx(1, abs=0.15)

@@ -194,6 +194,9 @@ def _routes(search: Search, end: Event, notes: list[str] | None) -> tuple[list[R
         highest = math.inf  # however rare a visit there is, the stay may be long enough to matter
     exits, astray = [] if model.is_linear else search.exits(highest), []
     if exits:
+        if notes is not None:
+            cheap = [route for route in exits if route.barrier < exits[0].barrier + NEGLIGIBLE / 2]
+            exits += [copy for route in cheap for copy in search.between_steps(route)]
         paths = search.paths(stacked([1.002 * route.kicks for route in exits]), 4 * search.memory)
         if isinstance(end, Divergence):
             climb = paths[: lags + int(np.argmax(np.abs(exits[0].kicks))) + lags + 1, 0]
@@ -277,8 +280,8 @@ def _mean_time(found: Tube) -> tuple[float, float]:
     delay, chance = max(found.step - found.waited, 1.0), math.exp(found.log_chance)
     if not (chance * (delay - 1) < _MOST_DELAY and chance * found.waited < _MOST_REST):
         raise SgenError(
-            f"a passage takes some {delay:.0f} steps, and the wait for it is not much longer, so "
-            f"there is no steady rate; lower the noise, or {MEASURE_IT}"
+            f"the noise needs up to {found.step:.0f} steps to build up a passage, and the wait is "
+            f"not much longer, so there is no steady rate; ask for a rarer event, or {MEASURE_IT}"
         )
     # In whole steps the wait is geometric, and its first step is the delay's last.
     log_rate = found.log_chance - float(lambertw(-chance * found.waited).real)

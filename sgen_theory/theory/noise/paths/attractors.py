@@ -69,7 +69,7 @@ class Attractor:
     def distances(self, windows: FloatArray) -> Any:
         """Return the rms distance of each column from the nearest of ``states``."""
         centre = self.values.mean()
-        states, windows = self.states - centre, windows - centre
+        states, windows = self.states - centre, windows.astype(float) - centre
         with np.errstate(all="ignore"):
             nearest = ((states**2).sum(axis=1)[:, None] - 2 * states @ windows).min(axis=0)
             return np.sqrt(np.maximum(nearest + (windows**2).sum(axis=0), 0) / len(windows))
@@ -105,7 +105,8 @@ def infinity(model: Model) -> Attractor:
 def limits(model: Model, windows: FloatArray) -> list[Attractor]:
     """Return the attractor that each column leads to. A run that never settles is unbounded."""
     found = [infinity(model)] * windows.shape[1]
-    scale = float(np.median(np.abs(np.nan_to_num(windows)).max(axis=0))) or 1.0
+    sizes = np.nan_to_num(np.abs(windows).max(axis=0), posinf=0)
+    scale = float(np.median(sizes)) or 1.0
     live, before = np.arange(len(found)), np.full((3, len(found)), np.inf)
     steps = 2 * LONGEST_PERIOD + 2 * model.lags
     while len(live) and steps <= _MOST_STEPS:

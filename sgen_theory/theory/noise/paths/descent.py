@@ -11,6 +11,9 @@ from .stepping import Response, kicks_of
 
 # The share of the action that a step must save for the descent to go on.
 _SETTLED = 2e-6
+# A path over a saddle creeps on for ever. It stops once so many steps have saved less than this
+# share of the action, and less than these temperatures.
+_CREEP_STEPS, _CREEP_SHARE, _CREEP = 5, 2e-3, 0.02
 
 
 class Route(NamedTuple):
@@ -32,6 +35,7 @@ def descend(
     lags, path = model.lags, path.copy()
     kicks = kicks_of(model, path)
     barrier, share, last = float(law.cost(kicks).sum()), 1.0, None
+    costs = [barrier]
     for _ in range(steps):
         response, tilts, variances = Response(model, path), law.tilt(kicks), law.variance(kicks)
         with np.errstate(all="ignore"):
@@ -59,4 +63,8 @@ def descend(
         else:
             break
         path, kicks, barrier, last = trial, needed, cost, (change, move, step)
+        costs.append(barrier)
+        saved = costs[-1 - _CREEP_STEPS] - barrier if len(costs) > _CREEP_STEPS else np.inf
+        if saved < min(_CREEP_SHARE * barrier, _CREEP):
+            break
     return Route(barrier, kicks)

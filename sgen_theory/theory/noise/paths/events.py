@@ -38,8 +38,8 @@ class Threshold(Event):
     target: Attractor | None = None
 
     def holds(self, paths: FloatArray, lags: int) -> Any:
-        means = _moving_sums(paths[lags + 1 - self.span :], self.span) / self.span
-        return means > self.level if self.sign > 0 else means < self.level
+        sums = _moving_sums(paths[lags + 1 - self.span :], self.span)
+        return (np.greater if self.sign > 0 else np.less)(sums, self.span * self.level)
 
 
 def _moving_sums(rows: FloatArray, span: int) -> FloatArray:

@@ -23,7 +23,7 @@ from .attractors import relaxation_time
 from .descent import Route
 from .events import Event
 from .search import Search, stacked
-from .stepping import driven
+from .stepping import driven, rounding
 
 # The relative standard error that is aimed at, and the most that is accepted.
 _AIM, WORST_ERROR = 0.03, 0.08
@@ -80,7 +80,9 @@ def _settling(search: Search) -> int:
     paths, rng, change = search.start.states[:1].T, generator(1), 0.0
     # The second run goes on for as long as the first one says that it should.
     for _ in range(2):
-        noise = search.law.draw(rng, np.zeros(int(2 * memory + 4 * change)), _PILOT)
+        noise = search.law.draw(
+            rng, np.zeros(int(2 * memory + 4 * change)), _PILOT, search.precision
+        )
         paths = driven(model, paths[-model.lags :], noise)
         windows = np.hstack([paths[-model.lags :], paths[-model.lags - memory : -memory]])
         with np.errstate(all="ignore"):
@@ -120,7 +122,7 @@ class _Nodes:
         # Dearer routes get more than their due, since their prefactors are not yet known.
         shares = softmax([-route.barrier / 3 for route in routes])
         self.counts = np.ceil(32 * shares).astype(int)
-        self.precision: type = np.float64
+        self.precision = search.precision
 
     def tilt_towards(self, kicks: FloatArray) -> None:
         self.tilts = np.where(kicks != 0, self.law.tilt(kicks), 0)
@@ -151,36 +153,31 @@ class _Nodes:
         model, lags = self.search.model, self.search.model.lags
         passages = [paths[: lags + times[i], i] for i in np.flatnonzero(times)[:8]]
         windows = np.vstack([sliding_window_view(path[:-1], lags) for path in passages]).T
-        exact, rounded = (
-            driven(model, windows, np.zeros((1, windows.shape[1]), precision))[-2:]
-            for precision in (np.float64, np.float32)
-        )
-        with np.errstate(all="ignore"):
-            change = np.abs(rounded - exact).max() * np.abs(self.tilts).sum(axis=0).max()
-        if change < _MOST_ROUNDING:
-            self.precision = np.float32
+        change = rounding(model, windows) * np.abs(self.tilts).sum(axis=0).max()
+        self.precision = np.float32 if change < _MOST_ROUNDING else np.float64
 
     def log_weights(self, noise: FloatArray, times: FloatArray, span: range) -> FloatArray:
         """Return -ln of the sum of L over the routes, and the shifts that keep a time in span."""
-        period, length = self.search.start.period, len(self.tilts)
-        first, last = int(times.min()) - span[-1], int(times.max()) - span[0]
+        period, rest = self.search.start.period, int(self.tilts.any(axis=1).argmax())
+        # Each path has shifts of its own, from the one that moves its passage to the span's end.
+        firsts, width = times - span[-1], len(span) + len(self.tilts) - rest - 1
+        starts = firsts + rest
         # Shifted routes reach past both ends of the paths, where the noise is its plain self.
         early, late = (
             self.law.draw(self.rng, np.zeros(max(rows, 0)), len(times), self.precision)
-            for rows in (-first, last + length - len(noise))
+            for rows in (-starts.min(), starts.max() + width - len(noise))
         )
-        rows = np.hstack([early.T, noise.T, late.T])
-        size = fft.next_fast_len(rows.shape[1], real=True)
-        spectra = fft.rfft(rows, size)
-        shifts = np.arange(-(-first // period) * period, last + 1, period)
-        moved = times[:, None] - shifts
-        allowed, sums = (moved >= span[0]) & (moved <= span[-1]), []
+        rows = sliding_window_view(np.vstack([early, noise, late]), width, axis=0)
+        size = fft.next_fast_len(width, real=True)
+        spectra = fft.rfft(rows[starts + len(early), np.arange(len(times))], size)
+        sums = []
         for tilts, cumulant, count in zip(self.tilts.T, self.cumulants, self.counts, strict=True):
-            response = fft.rfft(tilts, size).conj().astype(spectra.dtype)
-            logs = fft.irfft(spectra * response, size)[:, shifts - first]
-            logs = np.where(allowed, logs, -np.inf)
+            response = fft.rfft(tilts[rest:], size).conj().astype(spectra.dtype)
+            logs = fft.irfft(spectra * response, size)[:, : len(span)]
+            if period > 1:
+                logs[(firsts[:, None] + np.arange(len(span))) % period > 0] = -np.inf
             top = logs.max(axis=1)
-            total = np.exp((logs - top[:, None]).astype(np.float32)).sum(axis=1)
+            total = np.exp((logs - top[:, None]).astype(np.float32, copy=False)).sum(axis=1)
             sums.append(top + np.log(total * count / self.counts.sum(), dtype=float) - cumulant)
         return np.asarray(-np.logaddexp.reduce(sums, axis=0))
 
@@ -228,7 +225,7 @@ def tube(search: Search, routes: list[Route], event: Event) -> Tube:
     if event.target and passing > _TOO_MANY and nodes.barrier > 1.2 * _WEAKEST_TILT:
         nodes.ease(passing)
         times = _pilot(nodes, event)[1]
-    span = _span(search, times[times > 0], nodes.barrier if event.target else 0)
+    span = _span(search, times[times > 0], nodes.barrier)
     length = max(span[-1], len(nodes.kicks))
     logs, steps, count, escapes = np.empty(0), np.empty(0), 0, np.empty((0, 0))
     most = min(max(_MOST_VALUES // length, _FEWEST_NODES), _MOST_NODES)

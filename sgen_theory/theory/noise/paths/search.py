@@ -7,6 +7,7 @@ pulse, which is scaled again.
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from .attractors import Attractor
 from .descent import Route, descend
 from .events import Threshold
 from .kicks import GaussianKicks
-from .stepping import Response, coasted, driven, kicks_of
+from .stepping import Response, coasted, driven, kicks_of, rounding
 
 MOST_STEPS = 30_000
 _MOST_PULSES, _MOST_ROUNDS = 8, 6
@@ -27,8 +28,14 @@ _MOST_PULSES, _MOST_ROUNDS = 8, 6
 _SETTLED = 0.01
 # Two routes are one if their kicks differ by less than this many deviations, at some shift.
 _SAME = 1.5
+# The paths near two routes meet if their kicks differ by at most this many deviations.
+_WIDEST_GAP = 4.0
 # A route this many temperatures above the cheapest adds nothing to the rate.
 NEGLIGIBLE = 7.0
+# Without first kicks of this share of its action, a route costs as much more.
+_FAINT = 1e-4
+# A pulse is taken this share above the least size at which it was seen to leave.
+_MARGIN = 1e-4
 
 
 def stacked(pulses: list[FloatArray]) -> FloatArray:
@@ -37,6 +44,11 @@ def stacked(pulses: list[FloatArray]) -> FloatArray:
     for column, pulse in zip(table.T, pulses, strict=True):
         column[: len(pulse)] = pulse
     return table
+
+
+def _cut(kicks: FloatArray) -> FloatArray:
+    """Return kicks with zeros for the faint ones at the start, which then need not be run."""
+    return np.where(np.cumsum(kicks**2) > _FAINT * (kicks @ kicks), kicks, 0)
 
 
 class Search:
@@ -57,6 +69,19 @@ class Search:
                 f"{MOST_STEPS:,}; {MEASURE_IT}"
             )
 
+    @cached_property
+    def precision(self) -> type:
+        """float32, where its rounding between the attractors cannot move a pulse's threshold."""
+        if not self.others:
+            return np.float64
+        rng, here = generator(0), self.start.states[0][:, None]
+        ways = [one.states[0][:, None] - here for one in self.others]
+        windows = here + np.hstack([way * np.linspace(0, 1, 32) for way in ways])
+        windows += rng.normal(0, self.law.std, windows.shape)
+        # Two deviations are the least pulse that is a rare event.
+        push = rounding(self.model, windows) * math.sqrt(self.memory)
+        return np.float32 if push < _MARGIN * 2 * self.law.std else np.float64
+
     def paths(self, kicks: FloatArray, more: int = 0) -> FloatArray:
         """Return the paths of columns of kicks from the start, with ``more`` steps after them."""
         more += -(len(kicks) + more) % self.stride
@@ -68,7 +93,7 @@ class Search:
         gaps = [float(self.start.distances(one.states.T).min()) for one in self.others]
         # A basin holds about sqrt(B/N) deviations of the noise in every direction.
         near = max(0.3 * self.law.std / math.sqrt(lags), 1e-5 * np.abs(self.start.values).max())
-        live, windows = np.arange(len(gone)), windows.astype(float)
+        live, windows = np.arange(len(gone)), windows.astype(self.precision)
         steps = self.memory // 2 + 6
         for _ in range(48):
             back = self.start.distances(windows) < min([near, *(0.03 * gap for gap in gaps)])
@@ -106,7 +131,8 @@ class Search:
                     found.append(descend(model, self.law, path, normal, 12))
         rough = self.distinct(found, slack=0.3)
         paths = [self.paths(route.kicks[:, None])[:, 0] for route in rough]
-        return self.distinct([descend(model, self.law, path, normal, 100) for path in paths])
+        steps = 30 if event.target else 100  # what is slow to settle there is one of the ``exits``
+        return self.distinct([descend(model, self.law, path, normal, steps) for path in paths])
 
     def exits(self, highest: float = math.inf) -> list[Route]:
         """Return the cheapest routes to the basin's boundary, unless far above ``highest``."""
@@ -141,6 +167,25 @@ class Search:
             if not routes:
                 break
         return self.distinct(settled, slack=1)
+
+    def between_steps(self, route: Route) -> list[Route]:
+        """Return copies of a route that are shifted by parts of a step, where they are needed.
+
+        Near a saddle the action hardly depends on the shift. Under weak noise, the paths near a
+        route stay far from its copy a whole step later, and would miss the passages in between.
+        """
+        kicks, period = route.kicks, self.start.period
+        overlaps = scipy.signal.correlate(kicks, kicks)[len(kicks) - 1 :: period]
+        shift = 1 + int(np.append(overlaps[1:], 0).argmax())
+        ends = stacked([kicks, np.pad(kicks, (shift * period, 0))])
+        parts = math.ceil(np.linalg.norm(np.diff(ends)) / self.law.std / _WIDEST_GAP)
+        shares = np.linspace(0, 1, min(parts, _MOST_PULSES) + 1)[1:-1]
+        pulses = [ends @ [1 - share, share] for share in shares]
+        scales = np.array([[0, *np.geomspace(0.8, 2, 15)]])
+        edges = self._on_boundary(pulses, scales) if pulses else []
+        # A few steps find the valley; more would slide along it.
+        pulses = [descend(self.model, self.law, *edge[1:], 3).kicks for edge in edges]
+        return [edge[0] for edge in self._on_boundary(pulses, scales)] if pulses else []
 
     def distinct(self, routes: list[Route], slack: float = 0, apart: float = 0) -> list[Route]:
         """Return the cheapest routes, without shifted copies. ``slack`` admits dearer ones.
@@ -179,20 +224,22 @@ class Search:
             for width in (1, self.memory, 3 * self.memory):
                 share = np.pad(np.clip(1 - (age - lags) / width, 0, 1), (lags, 0))
                 ramp = rest + share * (np.resize(other.values, len(rest)) - rest)
-                kicks = kicks_of(model, ramp)
+                kicks = kicks_of(model, ramp) - kicks_of(model, rest)
                 shapes += [kicks, kicks * (age > lags + width / 2)]
         phases = range(0, start.period, math.ceil(start.period / 4))
         shapes = [np.pad(shape, (phase, 0)) for shape in shapes for phase in phases]
-        return [shape / size for shape in shapes if 0 < (size := np.linalg.norm(shape)) < math.inf]
+        sizes = map(np.linalg.norm, shapes)
+        return [_cut(s / size) for s, size in zip(shapes, sizes, strict=True) if 0 < size < np.inf]
 
     def _bracket(self, pulses: list[FloatArray], scales: FloatArray) -> tuple[Any, Any]:
         """Return for each pulse the last scale that comes back, and the first that does not."""
         table = stacked(pulses)
-        first = int(np.argmax(np.abs(table).max(axis=1) > 1e-9 * np.abs(table).max()))
-        table = table[first - first % self.start.period :]
+        first = int(table.any(axis=1).argmax())
+        table = table[first - first % self.start.period :].astype(self.precision)
+        sizes = scales.astype(self.precision)
         # In parts, so that memory stays linear in the length.
         parts = np.array_split(np.arange(len(pulses)), math.ceil(len(table) * scales.size / 4e6))
-        kicks = ((table[:, p, None] * scales[p]).reshape(len(table), -1) for p in parts if len(p))
+        kicks = ((table[:, p, None] * sizes[p]).reshape(len(table), -1) for p in parts if len(p))
         windows = np.hstack([self.paths(part)[-self.model.lags :].copy() for part in kicks])
         gone = self.leave(windows).reshape(scales.shape)
         index, each = np.maximum(gone.argmax(axis=1), 1), np.arange(len(pulses))
@@ -206,28 +253,28 @@ class Search:
         low, high = self._bracket(pulses, np.repeat(scales, len(pulses), axis=0))
         pulses = [pulse for pulse, scale in zip(pulses, high, strict=True) if scale < math.inf]
         low, high = low[high < math.inf], high[high < math.inf]
-        while pulses and (high - low > 3e-4 * high).any():
+        while pulses and (high - low > 3 * _MARGIN * high).any():
             finer, above = self._bracket(pulses, np.linspace(low, high, 33, axis=1))
             low, high = np.where(above < math.inf, finer, high), np.minimum(above, high)
         if not pulses:
             return []
         table, found = stacked(pulses), []
-        sides = np.hstack([table * high * (1 - 4e-4), table * high * (1 + 1e-4)])
+        sides = np.hstack([table * high * (1 - 4 * _MARGIN), table * high * (1 + _MARGIN)])
         both = self.paths(sides, 8 * self.memory + 20)
         for i, pulse in enumerate(pulses):
             inside, outside = both[:, i], both[:, i + len(pulses)]
             away = np.maximum.accumulate(np.abs(inside - np.resize(self.start.values, len(both))))
             parted = ~(np.abs(outside - inside) <= 0.1 * away + 1e-6 * away[-1])
             end = max(int(parted.argmax()) if parted.any() else len(both), 2 * lags + 1)
-            kicks = high[i] * (1 + 1e-4) * pulse
+            kicks = high[i] * (1 + _MARGIN) * pulse
             route = Route(float(self.law.cost(kicks).sum()), kicks)
             found.append((route, outside[:end], (outside - inside)[end - lags : end]))
         return found
 
     def _with_room(self, route: Route) -> Route:
         """Return a route with two memories of rest before its first kick of any size."""
-        shares = np.cumsum(route.kicks**2) / (route.kicks @ route.kicks)
-        spare = int(np.argmax(shares > 1e-4)) - 2 * self.memory
+        kicks = _cut(route.kicks)
+        spare = int(np.argmax(kicks != 0)) - 2 * self.memory
         spare -= spare % self.start.period
-        kicks = route.kicks[spare:] if spare > 0 else np.pad(route.kicks, (-spare, 0))
+        kicks = kicks[spare:] if spare > 0 else np.pad(kicks, (-spare, 0))
         return route._replace(kicks=kicks[:MOST_STEPS])

@@ -9,14 +9,29 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from scipy.linalg.lapack import dtbtrs
+from scipy.special import expit
 
 from ....core.arrays import FloatArray
 from ....core.budget import check_budget
+from ....model.activations import ACTIVATIONS
 from ....model.arithmetic import FLOAT64
 from ....model.graph import Graph
 from ....model.network import Model
 from ....model.nodes import Add, Apply, Constant, Filters, Linear, Multiply, Node, Parameter
+
+_LOGISTIC, _SILU, _SOFTPLUS = (ACTIVATIONS[n].formula for n in ("logistic", "silu", "softplus"))
+# Forms that take half of the time. An overflow in them is harmless, and what they lose in float32
+# is measured with the rest of its rounding.
+_QUICKER: dict[type, dict[Any, Callable[[Any], Any]]] = {
+    np.float64: {_LOGISTIC: expit, _SILU: lambda x: x * expit(x)},
+    np.float32: {
+        _LOGISTIC: lambda x: 1 / (1 + np.exp(-x)),
+        _SILU: lambda x: x / (1 + np.exp(-x)),
+        _SOFTPLUS: lambda x: np.maximum(x, 0) + np.log(1 + np.exp(-np.abs(x))),
+    },
+}
 
 
 def driven(model: Model, history: FloatArray, kicks: FloatArray) -> FloatArray:
@@ -40,13 +55,16 @@ def _stepper(graph: Graph, like: FloatArray) -> Callable[[FloatArray], FloatArra
     Here that is done once, and a step is a bare list of NumPy calls.
     """
     signals: list[Any] = [*(None for _ in graph.nodes), like]  # the window comes last
-    calls = []
+    homes, calls = list(range(len(graph.nodes))), []
     for index, (node, operands) in enumerate(zip(graph.nodes, graph.operands, strict=True)):
         if isinstance(node, Constant | Parameter):
             values = node.values.values.astype(like.dtype)[:, None]
             signals[index] = values.repeat(like.shape[1], axis=1)
+            continue
+        first, *others = [homes[i] for i in operands] or (-1,)
+        if _changes_nothing(node, [signals[i] for i in others]):
+            homes[index] = first
         else:
-            first, *others = operands or (-1,)
             calls.append((index, _operation(node, like.dtype), first, others))
 
     def step(windows: FloatArray) -> Any:
@@ -58,9 +76,16 @@ def _stepper(graph: Graph, like: FloatArray) -> Callable[[FloatArray], FloatArra
                 signals[index] = operation(signals[first], signals[others[0]])
             else:
                 signals[index] = operation(signals[first], *(signals[i] for i in others))
-        return signals[-2]
+        return signals[homes[-1]]
 
     return step
+
+
+def _changes_nothing(node: Node, constants: list[Any]) -> bool:
+    """Say whether a node is the identity, or a gain of 1. An operand that varies is ``None``."""
+    if isinstance(node, Multiply):
+        return constants[0] is not None and len(constants[0]) == 1 and (constants[0] == 1).all()
+    return isinstance(node, Apply) and node.activation.is_identity
 
 
 def _operation(node: Node, precision: Any) -> Any:
@@ -70,7 +95,7 @@ def _operation(node: Node, precision: Any) -> Any:
         case Linear():
             return node.weights.values.astype(precision).dot
         case Apply():
-            return node.activation.function
+            return _QUICKER[precision.type].get(node.activation.formula, node.activation.function)
         case Add():
             return np.add
         case Multiply():
@@ -79,12 +104,24 @@ def _operation(node: Node, precision: Any) -> Any:
 
 
 def coasted(model: Model, windows: FloatArray, steps: int) -> FloatArray:
-    """Return the noise-free paths from the columns of ``windows``."""
-    return driven(model, windows, np.zeros((steps, windows.shape[1])))
+    """Return the noise-free paths from the columns of ``windows``, in their precision."""
+    return driven(model, windows, np.zeros((steps, windows.shape[1]), windows.dtype))
+
+
+def rounding(model: Model, windows: FloatArray) -> float:
+    """Return the largest error of one step in float32, which acts as a further kick."""
+    exact, rounded = (
+        driven(model, windows, np.zeros((1, windows.shape[1]), precision))[-2:]
+        for precision in (np.float64, np.float32)
+    )
+    with np.errstate(all="ignore"):
+        return float(np.abs(rounded - exact).max())
 
 
 def _lagged(model: Model, path: FloatArray) -> FloatArray:
-    return path[np.arange(model.lags, len(path))[:, None] - np.arange(1, model.lags + 1)]
+    (size,) = path.strides
+    shape = len(path) - model.lags, model.lags
+    return as_strided(path[model.lags - 1 :], shape, (size, -size)).copy()
 
 
 def kicks_of(model: Model, path: FloatArray) -> FloatArray:
@@ -99,7 +136,8 @@ class Response:
     def __init__(self, model: Model, path: FloatArray) -> None:
         with np.errstate(all="ignore"):
             slopes = model.gradient(_lagged(model, path))
-        self._transposed = np.column_stack([-slopes[:, ::-1], np.ones(len(slopes))]).T
+        self._transposed = np.ones((len(slopes), model.lags + 1)).T
+        np.negative(slopes[:, ::-1], out=self._transposed.T[:, :-1])
 
     def moves(self, kicks: FloatArray) -> Any:
         """Return the change of the path that small further kicks cause."""
