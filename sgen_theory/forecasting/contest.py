@@ -9,7 +9,7 @@ import numpy as np
 from ..core.arrays import FloatArray, generator
 from ..model.network import Model
 from ..model.uncertainty import MAX_DRAWN_WEIGHTS, Draws
-from .committee import committee, retrained
+from .committee import Committee, committee, retrained
 from .cycle import propose_cycle
 from .network_draws import as_draws, typical
 from .nonlinear import Proposal, propose
@@ -21,6 +21,8 @@ from .selection import Setting
 INPUT_COST = 1.5
 # No gain is surer than this, whatever its rows say.
 LEAST_STANDARD_ERROR = 2.0
+# A small bias in forecasts of differences adds up to a trend, which one-step errors hardly show.
+DIFFERENCE_COST = 10.0
 MAX_HANDICAP = 50.0
 # A smaller share changes no forecast by much, and is not worth the training.
 SMALLEST_SHARE = 0.1
@@ -74,20 +76,26 @@ def networks(
     for setting in settings:
         # Random units find most of what trained ones will, so they must close half of the gap.
         behind = min((leader.merit - setting.merit) / 2, MAX_HANDICAP)
+        behind += DIFFERENCE_COST / 2 * bool(setting.differencing.degree)
         offers = [each(setting, options, window, behind, rng) for each in (propose, propose_cycle)]
         for proposal in filter(None, offers):
             errors = proposal.hopeful_errors()
             hopefuls.append((_evidence(errors, proposal, leader, required), proposal))
-    if not hopefuls:
+    best_so_far: tuple[_Evidence, Committee] | None = None
+    # Hope can mislead, as when stable shortcuts cannot carry a trend. Then the next gets its turn.
+    for hope, proposal in sorted(hopefuls, key=lambda pair: -pair[0].merit):
+        suffices = best_so_far is not None and best_so_far[0].merit > min(hope.merit, 0)
+        if suffices or hope.share < SMALLEST_SHARE:
+            break
+        found = committee(proposal, required, rng)
+        evidence = _evidence(found.average_errors, proposal, leader, required)
+        if best_so_far is None or evidence.merit > best_so_far[0].merit:
+            best_so_far = evidence, found
+    if best_so_far is None or best_so_far[0].share < SMALLEST_SHARE:
         return None
-    hope, proposal = max(hopefuls, key=lambda pair: pair[0].merit)
-    if hope.share < SMALLEST_SHARE:
-        return None
+    (_, share, gain), found = best_so_far
+    proposal = found.proposal
     setting, best = proposal.setting, proposal.best
-    found = committee(proposal, required, rng)
-    _, share, gain = _evidence(found.average_errors, proposal, leader, required)
-    if share < SMALLEST_SHARE:
-        return None
     errors = proposal.aligned(found.errors[0])
     noise = held_out_noise(errors, setting.scale.spread)
     members = as_draws(proposal, found.members, noise, np.ones(len(found.members)))
@@ -116,6 +124,7 @@ def _evidence(errors: FloatArray, proposal: Proposal, leader: Setting, required:
     gains = advantages.sum(axis=1)
     gain, likelihoods = float(gains.max()), np.exp(gains - gains.max())
     merit = gain - INPUT_COST * picked - (setting.margin - leader.margin)
+    merit -= DIFFERENCE_COST * bool(setting.differencing.degree and not required)
     error = max(advantages[gains.argmax()].std() * math.sqrt(rows.sum()), LEAST_STANDARD_ERROR)
     chance = 1.0 if required else math.erfc((1 - merit / error) / math.sqrt(2)) / 2
     return _Evidence(merit, round(chance * float(likelihoods @ parts / likelihoods.sum()), 2), gain)
