@@ -10,7 +10,7 @@ import numpy as np
 from ..core.arrays import FloatArray
 from .candidates import Candidates, Process, with_prior
 from .evidence import TEMPER, Likelihood
-from .filters import lagged, polynomial_of, stabilised
+from .filters import is_stable, lagged, polynomial_of, stabilised
 from .levinson import from_polynomial
 from .ridge import ridge
 from .scales import ERROR_FLOOR
@@ -23,6 +23,7 @@ PRIORS = np.array([(2.0, 0.5), (1.2, 1.0), (0.3, 0.3)])
 # A regression needs this many rows more than it has weights.
 SPARE_ROWS = 4
 ROUND_OFF = 1e-12
+MAX_REDRAWS = 10
 
 LagSets = dict[tuple[int, ...], float]
 
@@ -83,13 +84,17 @@ class _Regressions(NamedTuple):
 
     def process(self, row: int, period: int) -> Process:
         lags = self.lag_sets[row // len(PRIORS)]
-        seasons = (float(period),) * (1 < period <= max(lags, default=0))
+        seasons = (float(period),) * (max(lags, default=0) > len(lags))
         drawn = partial(self._drawn, row, max(lags, default=0))
         return Process(self.reflections[row], self.parameters[row], seasons, lags, drawn)
 
     def _drawn(self, row: int, reach: int, rng: np.random.Generator) -> FloatArray:
-        weights = self.modes[row] + rng.standard_normal(len(self.columns)) @ self.spreads[row]
-        return stabilised(polynomial_of(self.columns, weights)[: reach + 1])
+        """Draw until one is stable, as the prior demands. Shrinking would crowd the boundary."""
+        for _ in range(MAX_REDRAWS):
+            weights = self.modes[row] + rng.standard_normal(len(self.columns)) @ self.spreads[row]
+            if is_stable(polynomial := polynomial_of(self.columns, weights)[: reach + 1]):
+                break
+        return stabilised(polynomial)
 
 
 def _fitted(

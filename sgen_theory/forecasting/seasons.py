@@ -12,7 +12,7 @@ MAX_GUESSED_PERIOD = 400
 CALENDAR = {7: 365.25, 5: 260.9, 8: 40, 24: 168, 48: 336, 96: 672, 144: 1008}
 # A season that was picked for repeating well must gain this much log-likelihood, and the log of its
 # length for the number of lengths that were tried.
-GUESSED_SEASON_MARGIN = 4.0
+GUESSED_SEASON_MARGIN = 6.0
 WITHOUT_STATED_SEASON = 0.15
 # A shorter cycle is within the reach of an autoregression's own lags.
 SHORTEST_LONG_SEASON = 25

@@ -25,7 +25,8 @@ LOG_SLOPE_MEMORY = (2.3, 1.5)  # in steps
 ATANH_NOISE_CORRELATION = (0.2, 0.5)
 ATANH_STATIONARY_CORRELATION = (0.4, 0.7)
 LOG_SEASON_VARIANCE = (-0.7, 2.5)
-LOG_SEASON_MEMORY = (3.9, 1.4)  # in seasons
+# In seasons. A guessed season that soon forgets its phase is a cycle, for the regressions to fit.
+LOG_SEASON_MEMORY = (4.3, 0.9), (3.9, 1.4)
 WITHOUT_SLOPE = 0.4
 # A season's harmonic j has a variance like j^-roll_off. The last is nearly a sine.
 ROLL_OFFS = np.array([0, 1, 2, 5])
@@ -92,7 +93,10 @@ def _autocovariances(
     slope *= special.ndtr(points[:, 2:3]) > WITHOUT_SLOPE
     fading = powers(np.exp(-np.exp(-drawn(LOG_SLOPE_MEMORY))))
     for period in seasons:
-        size, memory = np.exp(drawn(LOG_SEASON_VARIANCE)), np.exp(drawn(LOG_SEASON_MEMORY))
+        size, memory = (
+            np.exp(drawn(LOG_SEASON_VARIANCE)),
+            np.exp(drawn(LOG_SEASON_MEMORY[timescale])),
+        )
         shape = np.minimum(special.ndtr(next(normals)[:, 0]) * len(ROLL_OFFS), len(ROLL_OFFS) - 1)
         pattern = _seasonal_correlations(period, len(steps))[shape.astype(int)]
         total += size * powers(np.exp(-1 / (memory * period))) * pattern

@@ -68,3 +68,10 @@ def test_a_high_level_gets_the_paths_that_it_needs():
 def test_a_mean_that_does_not_exist_is_not_recommended():
     model = sg.linear([0.5], noise=sg.StudentT(5, 0.1), transform=sg.BoxCox(0), history=[1])
     assert "mean infinite" in sg.forecast(model, 1).notes[-1]
+
+
+def test_units_set_by_hand_do_not_cost_a_growing_series_its_trend():
+    series = sg.dataset("airpassengers")
+    ahead = sg.forecast(sg.fit(series[:132], hidden=1), 12, paths=500)
+    truth, last_year = series.to_numpy()[132:], series.to_numpy()[120:132]
+    assert np.abs(ahead.mean - truth).mean() < np.abs(last_year - truth).mean()
