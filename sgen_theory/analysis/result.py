@@ -109,9 +109,6 @@ class Analysis(Plottable):
 
         write_page(self, path)
 
-    def __hash__(self) -> int:  # the support holds mappings
-        return hash((self.verdict, self.model))
-
     def __repr__(self) -> str:
         from ..report.text import as_text
 

@@ -53,9 +53,6 @@ class Support(Record):
     exponent: tuple[float, float] | None
     fits: int
 
-    def __hash__(self) -> int:
-        return hash((*self.shares.items(), *self.behaviours.items(), self.exponent, self.fits))
-
 
 class _Fate(NamedTuple):
     kind: Kind

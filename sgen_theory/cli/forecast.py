@@ -16,6 +16,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--output", "--csv", metavar="CSV", help="write the forecast to this file too"
     )
+    parser.add_argument(
+        "--allow-negative", action="store_true", help="also if the series has never been below 0"
+    )
     add_source_arguments(parser)
 
 
@@ -29,9 +32,9 @@ def run(arguments: argparse.Namespace) -> Output:
     if arguments.output:
         check_output(arguments.output, arguments.file, arguments.history)
     model, series = open_source(arguments)
-    result = sg.forecast(
-        model, arguments.steps, level=arguments.level, paths=arguments.paths, seed=arguments.seed
-    )
+    options = {name: getattr(arguments, name) for name in ("level", "paths", "seed")}
+    nonnegative = False if arguments.allow_negative else None
+    result = sg.forecast(model, arguments.steps, nonnegative=nonnegative, **options)
     if arguments.output:
         result.to_csv(arguments.output)
     if series is None:

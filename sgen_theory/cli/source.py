@@ -78,8 +78,8 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
 def add_series_options(parser: argparse.ArgumentParser) -> None:
     """Add the options for reading a series and for fitting it, ``--seed`` among them."""
     add_reading_options(parser)
-    add = parser.add_argument_group("fitting (by default chosen on held-out errors)").add_argument
-    add("--period", type=int, metavar="N", help="the season's length, 1 for none")
+    add = parser.add_argument_group("fitting (by default left to the data)").add_argument
+    add("--period", type=_periods, metavar="N", help="1 for no season, 12, or two as in 7,365.25")
     add("--lags", type=_lags, help="a count such as 3, or a list such as 1,2,12 or 12,")
     add("--transform", help="none, log, sqrt or a Box-Cox power")
     add("--differences", type=int, metavar="N", help="the order of differencing")
@@ -224,6 +224,13 @@ def _described(path: str, summary: dict[str, Any]) -> str:
 
 def _given(arguments: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
+
+
+def _periods(text: str) -> list[float]:
+    try:
+        return [float(length) for length in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError("give a length such as 12, or two: 7,365.25") from None
 
 
 def _lags(text: str) -> int | list[int]:

@@ -1,6 +1,7 @@
 """The base of every model and result: immutable, comparable, picklable and displayable."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
@@ -144,6 +145,8 @@ def _content(value: Any) -> Any:
         return value.shape, (value + 0.0 if value.dtype.kind in "fc" else value).tobytes()
     if isinstance(value, tuple):
         return tuple(_content(item) for item in value)
+    if isinstance(value, Mapping):
+        return frozenset((key, _content(item)) for key, item in value.items())
     if isinstance(value, float) and value != value:
         return "nan"
     return value

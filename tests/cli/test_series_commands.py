@@ -83,3 +83,14 @@ def test_simulate_reads_its_history_as_the_other_commands_do(sgen):
         file.write("id,year,v\na,2002,5\na,2001,3\nb,2002,7\nb,2001,1\n")
     assert "'id'" in sgen("simulate model.json --steps 1 --history two.csv")[2]
     assert sgen("simulate model.json --steps 1 --history two.csv --select b")[1] == "7.0\n"
+
+
+def test_two_seasons_and_values_below_zero(sgen, tmp_path):
+    out = sgen("fit air.csv --output model.json --hidden 0 --period 3,12.5")[1]
+    assert "3 steps (as asked) and 12.5 steps (as asked)" in out
+    (tmp_path / "falling.csv").write_text("\n".join(str(40 - 2 * t + t % 2) for t in range(20)))
+    floored, free = (
+        json.loads(sgen(f"forecast falling.csv --steps 5 --json {option}")[1])["mean"][-1]
+        for option in ("", "--allow-negative")
+    )
+    assert (floored, free) == pytest.approx((0, -7.5), abs=1)
