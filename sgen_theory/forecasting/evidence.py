@@ -46,27 +46,28 @@ class Likelihood:
     ) -> None:
         self.scales, self.way, self.period = scales, way, period
         values = scales[0].values
-        self.start = first_window(values, max(len(values) - length, 0), max(way.degree, given))
+        self.start = first_window(values, max(len(values) - length, 0), given)
         self.levels = with_ramp([scale.values[self.start :] for scale in scales], way)
         known = ~np.isnan(self.levels[0])
-        # The error after a gap spans several steps, and says little about one.
-        counted = known & np.r_[True, known[:-1]]
-        times = np.arange(len(known))
-        self.rows = (counted & (times >= way.degree)).astype(float)
+        counts, self.gaps = known.cumsum(), np.flatnonzero(~known)
+        self.rows = (known & (counts > way.degree)).astype(float)
         self.freedom = max(self.rows.sum() - (not way.roots), 1.0)
-        slopes = [scale.log_slope[self.start :][counted & (times >= given)] for scale in scales]
+        slopes = [scale.log_slope[self.start :][known & (counts > given)] for scale in scales]
         self._shared = np.sum(slopes, axis=1)
         if way.degree > given:
             # A further difference cannot predict one more value, which gets a vague forecast.
             lower = way._replace(order=way.order - 1)
-            spreads = [np.nanmean(lower.apply(row) ** 2) for row in self.levels[:-1]]
-            self._shared -= np.log(2 * math.pi * math.e * (np.array(spreads) + ERROR_FLOOR**2)) / 2
+            squares = np.array([lower.apply(row) for row in self.levels[:-1]]) ** 2
+            spreads = np.nansum(squares, axis=1) / max(np.sum(~np.isnan(squares[0])), 1)
+            self._shared -= np.log(2 * math.pi * math.e * (spreads + ERROR_FLOOR**2)) / 2
 
     def __call__(self, reflections: FloatArray, only: int | None = None) -> Evidence:
         """Weigh the processes in the rows of ``reflections`` on all scales, or on ``only`` one."""
         chosen = list(range(len(self.scales))) if only is None else [only]
         levels = self.levels[[*chosen, -1]]
-        squares, products, logs = error_sums(reflections, levels, self.way.polynomial, self.rows)
+        squares, products, logs = error_sums(
+            reflections, levels, self.gaps, self.way.polynomial, self.rows
+        )
         information = squares[:, -1:, None]
         squares, products = squares[:, :-1, None], products[:, :-1, None]
         sizes, prior = self._mean_prior()

@@ -13,7 +13,7 @@ from ..core.errors import SgenError, brief
 from ..core.files import FilePath, write_atomically
 from ..core.records import Plottable, Table
 from ..model.domain import leaves_domain
-from ..model.gaps import filled_windows
+from ..model.gaps import filled_windows, runs_without_gaps
 from ..model.network import Model, Timeline, runnable_model
 from ..model.series.observations import Observations, continued, observations
 from ..model.series.times import time_labels, times_at
@@ -21,7 +21,7 @@ from ..simulation.engine import starting_window
 from ..simulation.paths import Diverged, ensemble, simulate
 from .explanation import explain_filling
 from .forecast_notes import advice, edge_notes, run_notes
-from .mixture import mixed_runs, tamed_exp
+from .mixture import corrected_window, mixed_runs, steps_of_trusted_growth, tamed_exp
 
 DEFAULT_PATHS = 10_000
 # By default a long forecast has fewer paths, to keep about this many values. Below a tenth of the
@@ -127,7 +127,7 @@ def forecast(
     the uncertainty of the weights, the noise's size and the choice of model;
     ``model.replace(uncertainty=None)`` leaves that out. A fit on the log scale grows only linearly
     far above its history. A gap in the last window is filled by the model's own prediction, plus
-    noise in each run.
+    noise in each run; a linear fit corrects that by the later values.
 
     Args:
         model: Any model. Without noise, the path, the mean and the interval are all equal.
@@ -138,7 +138,8 @@ def forecast(
             high ``level``. The mean's standard error is about (upper - lower) / (4 sqrt(paths)).
         seed: Fixes the noise.
         nonnegative: Whether values below 0 are taken as 0. By default they are if the model comes
-            from ``fit`` and no value of the series is negative.
+            from ``fit`` and no value of the series is negative. Where most runs then fall below
+            0, so does the interval's lower end, unless the series has a 0 or only whole numbers.
 
     Examples:
         >>> from sgen_theory import linear
@@ -153,33 +154,41 @@ def forecast(
     default = min(default, 10 * DEFAULT_VALUES // steps)
     paths = default if paths is None else whole_number(paths, "paths")
     origin = _origin(model, history, seed)
-    past, timeline, window = origin.values, origin.timeline, model.window(origin.values)
+    past, timeline, window = origin.values, origin.timeline, _window(model, origin.values)
     filling = explain_filling(origin, model.lags)
     times = None if timeline is None else times_at(timeline, np.arange(1, steps + 1))
     noisy = model.noise is not None and model.noise.variance != 0
-    fits = model.uncertainty and model.uncertainty.following(past)
-    floor = (
-        _is_nonnegative(model, past) if nonnegative is None else flag(nonnegative, "nonnegative")
-    )
+    fits = model.uncertainty and model.uncertainty.following(past, whole=False)
+    seen = past if model.history is None else np.r_[model.history, past]
+    seen = seen[~np.isnan(seen)]
+    floor = model.uncertainty is not None and seen.min() >= 0
+    floor = floor if nonnegative is None else flag(nonnegative, "nonnegative")
     try:
         path = simulate(_without_transform(model), steps, window)
         if fits:
-            runs, lost = mixed_runs(fits, past, steps, paths, generator(seed))
+            runs, lost = mixed_runs(fits, past, seen, steps, paths, generator(seed))
         else:
             own = _own_runs(model, past, steps, paths, seed) if noisy else path[None]
             runs, lost = _in_data_units(model, own)
     except Diverged as error:
         raise SgenError(_divergence(error)) from None
     on_logs = fits and model.transform is not None and model.transform.power == 0
-    path = tamed_exp(path, path, past) if on_logs else model.to_data(path)
-    floored = float(np.mean(runs < 0)) if floor else 0.0
-    if floored:
-        np.maximum(runs, 0.0, out=runs)
+    trusted = steps_of_trusted_growth(path, seen) if on_logs else None
+    path = tamed_exp(path, path, seen) if on_logs else model.to_data(path)
     tails = np.array([(1 - each) / 2 for each in (*FAN_LEVELS, level)])
+    probabilities = np.r_[0.5, tails, 1 - tails]
     runs.sort(axis=1)
+    floored, doubted = float(np.mean(runs < 0)) if floor else 0.0, False
+    quantiles = _quantiles(runs, probabilities)
+    if floor:
+        # Only counts and a 0 that was reached show a floor. Any other series may just cross it.
+        is_sure = nonnegative or seen.min() == 0 or (seen % 1 == 0).all()
+        crossing = (probabilities < 0.5)[:, None] & (quantiles[0] < 0) & (not is_sure)
+        quantiles, doubted = np.where(crossing, quantiles, quantiles.clip(0)), crossing.any()
+        path, runs = path.clip(0), np.maximum(runs, 0.0, out=runs)
     with np.errstate(invalid="ignore"):
         mean = runs @ np.full(runs.shape[1], 1 / runs.shape[1])
-    median, *ends = _quantiles(runs, np.r_[0.5, tails, 1 - tails])
+    median, *ends = quantiles
     lower, upper = np.split(np.array(ends), 2)
     if not lost and not np.isfinite([path, mean, upper[-1]]).all():
         raise SgenError(
@@ -188,7 +197,7 @@ def forecast(
     count = paths if noisy or fits else 0
     parting = advice(path, mean, lower[1], upper[1], count)
     notes = tuple(run_notes(model, level, count, fits.count if fits else 0, parting))
-    notes += tuple(edge_notes(model, lost, floored))
+    notes += tuple(edge_notes(model, lost, floored, doubted, trusted))
     if filling:
         spread = ", plus noise in each run" * noisy
         notes += (f"{filling[0].upper()}{filling[1:]}{spread}.",)
@@ -221,9 +230,13 @@ def _origin(model: Model, history: Any, seed: Seed) -> Observations:
     return Observations(given.values, timeline=timeline)
 
 
-def _is_nonnegative(model: Model, past: FloatArray) -> bool:
-    seen = (past,) if model.history is None else (past, model.history)
-    return model.uncertainty is not None and all(np.nanmin(each) >= 0 for each in seen)
+def _window(model: Model, past: FloatArray) -> FloatArray:
+    """Return the path's start. A linear fit fills gaps as its draws do, from later values too."""
+    has_gaps = np.isnan(past[-model.lags :]).any()
+    can_start = has_gaps and runs_without_gaps(past)[1].max() >= model.lags
+    if can_start and model.uncertainty and model.is_linear:
+        return corrected_window(model, past)
+    return model.window(past)
 
 
 def _own_runs(model: Model, past: FloatArray, steps: int, paths: int, seed: Seed) -> FloatArray:

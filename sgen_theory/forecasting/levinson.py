@@ -8,11 +8,14 @@ import numpy as np
 
 from ..core.arrays import FloatArray
 from ..core.jit import REORDER, kernel
+from .gap_filter import OPEN_GAPS, filter_step, oldest_open
 
 # A tail of reflections that adds up to less than this changes no forecast, and only costs lags.
 NEGLIGIBLE_TAIL = 0.02
 # Round-off can carry a nearly deterministic process past 1.
 _LARGEST_REFLECTION = 1 - 1e-10
+# The variance of a missing value among those that a difference starts from.
+_UNKNOWN = 1e8
 
 
 @kernel(fastmath=REORDER)
@@ -86,22 +89,29 @@ def to_polynomial(reflections: FloatArray) -> FloatArray:
 
 @kernel(fastmath=REORDER)
 def innovations(
-    reflections: FloatArray, levels: FloatArray, difference: FloatArray
+    reflections: FloatArray, levels: FloatArray, gaps: np.ndarray, difference: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """Return each row's one-step errors, and their variances in units of the noise's.
 
-    The process is ``difference(L) levels``. The first values, which it needs to start, must be
-    known; their errors are 0. A later gap is filled by its prediction, and has the error 0 too.
+    The process is ``difference(L) levels``. The first values, which it needs to start, have the
+    error 0, and so have the ``gaps``, the times after the first at which the rows are NaN.
     """
     count, length = levels.shape
     order, degree = _order(reflections), len(difference) - 1
     weights, mirrored = np.zeros(order), np.zeros(order)
     filled, changes = levels.copy(), np.zeros((count, length))
     errors, variances, variance = np.zeros((count, length)), np.ones(length), 1.0
+    covariance, gains = np.zeros((OPEN_GAPS, OPEN_GAPS)), np.empty(OPEN_GAPS)
+    oldest = passed = np.int64(0)
     for lag in range(order):
         variance /= 1 - reflections[lag] ** 2
+    while passed < len(gaps) and gaps[passed] < degree:
+        for row in range(count):
+            filled[row, gaps[passed]] = filled[row, gaps[passed] - 1]
+        covariance[passed % OPEN_GAPS, passed % OPEN_GAPS] = _UNKNOWN
+        passed += 1
     for now in range(degree, length):
-        known = min(now - degree, order)
+        known, is_gap = min(now - degree, order), np.isnan(levels[0, now])
         if 0 < now - degree <= order:
             _raise_order(weights, mirrored, known, reflections[known - 1])
             variance *= 1 - reflections[known - 1] ** 2
@@ -112,17 +122,44 @@ def innovations(
                 carried -= difference[lag] * filled[row, now - lag]
             for i in range(known):
                 predicted += used[i] * past[i]
-            if np.isnan(levels[row, now]):
+            if is_gap:
                 changes[row, now], filled[row, now] = predicted, carried + predicted
             else:
                 changes[row, now] = levels[row, now] - carried
                 errors[row, now] = changes[row, now] - predicted
+        if oldest == passed and not is_gap:
+            continue
+        oldest = oldest_open(gaps, oldest, passed, now - order - degree)
+        for i in range(passed - oldest):
+            gains[i] = _level_weight(weights[:known], difference, now - gaps[oldest + i])
+        variances[now] = filter_step(covariance, oldest, gains[: passed - oldest], variance, is_gap)
+        for i in range(0 if is_gap else passed - oldest):
+            gap = gaps[oldest + i]
+            for row in range(count):
+                correction = gains[i] * errors[row, now]
+                filled[row, gap] += correction
+                for lag in range(min(degree, now - gap) + 1):
+                    changes[row, gap + lag] += difference[lag] * correction
+        passed += is_gap
     return errors, variances
+
+
+@kernel()
+def _level_weight(weights: FloatArray, difference: FloatArray, lag: int) -> float:
+    """Return a level's weight in the prediction, from the ``weights`` of the differences."""
+    total = -difference[lag] if lag < len(difference) else 0.0
+    for term in range(max(lag - len(weights), 0), min(lag, len(difference))):
+        total += difference[term] * weights[lag - term - 1]
+    return float(total)
 
 
 @kernel(fastmath=REORDER)
 def error_sums(
-    reflections: FloatArray, levels: FloatArray, difference: FloatArray, rows: FloatArray
+    reflections: FloatArray,
+    levels: FloatArray,
+    gaps: np.ndarray,
+    difference: FloatArray,
+    rows: FloatArray,
 ) -> tuple[FloatArray, FloatArray, FloatArray]:
     """Return what the likelihood needs, for each process and each row of ``levels``.
 
@@ -133,11 +170,10 @@ def error_sums(
     squares, products = np.zeros((count, series)), np.zeros((count, series))
     log_variances = np.zeros(count)
     for process in range(count):
-        errors, variances = innovations(reflections[process], levels, difference)
-        settled = min(length, len(difference) - 1 + _order(reflections[process]))
-        for now in range(settled):
-            log_variances[process] += rows[now] * np.log(variances[now])
+        errors, variances = innovations(reflections[process], levels, gaps, difference)
         for now in range(length):
+            if abs(variances[now] - 1) > 1e-12:  # it is 1 once all lags are known
+                log_variances[process] += rows[now] * np.log(variances[now])
             variances[now] = rows[now] / variances[now]
         for row in range(series):
             square = product = 0.0

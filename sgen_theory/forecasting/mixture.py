@@ -6,21 +6,33 @@ import numpy as np
 
 from ..core.arrays import FloatArray, allocate
 from ..core.jit import REORDER, kernel
-from ..model.gaps import runs_without_gaps
+from ..model.network import Model
+from ..model.noise import Gaussian
 from ..model.uncertainty import Draws, Uncertainty
+from .gap_filter import OPEN_GAPS, filter_step, oldest_open
 
 # Growth on the log scale counts as shown up to what all but this share of its runs reach.
 DOUBTFUL_RUNS = 0.1
 LEAST_TRUSTED_GROWTH = math.log(4)
+# One run in this many trusts sure growth for several times the history's span, so that the interval
+# holds growth that simply goes on.
+BOLD_RUNS, BOLD_SPANS = 5, 3
+_LARGEST_LOG = 690.0
 _FEWER = "ask for fewer steps or paths"
 
 
 def mixed_runs(
-    uncertainty: Uncertainty, past: FloatArray, steps: int, paths: int, rng: np.random.Generator
+    uncertainty: Uncertainty,
+    past: FloatArray,
+    seen: FloatArray,
+    steps: int,
+    paths: int,
+    rng: np.random.Generator,
 ) -> tuple[FloatArray, float]:
     """Return runs after ``past``, a row for each step, spread evenly over the draws.
 
-    Also return the share of their values that a transform could not undo.
+    Also return the share of their values that a transform could not undo. ``seen`` has all the
+    levels that the series is known to have had.
     """
     runs, on_logs = allocate((steps, paths), _FEWER), np.zeros(paths, bool)
     owners = ((np.arange(paths) + rng.random()) * uncertainty.count / paths).astype(int)
@@ -38,35 +50,70 @@ def mixed_runs(
     if on_logs.any():
         logs = runs[:, on_logs]
         rank = int(DOUBTFUL_RUNS * logs.shape[1])
-        runs[:, on_logs] = tamed_exp(logs, np.partition(logs, rank)[:, rank, None], past)
+        sure = np.partition(logs, rank)[:, rank, None]
+        values, bold = tamed_exp(logs, sure, seen), np.s_[:, BOLD_RUNS - 1 :: BOLD_RUNS]
+        limit = np.exp(_trusted_logs(seen, BOLD_SPANS)[1])
+        further = np.minimum(tamed_exp(logs[bold], sure, seen, BOLD_SPANS), limit)
+        values[bold] = np.maximum(values[bold], further)
+        runs[:, on_logs] = values
     return runs, float(lost / runs.size)
 
 
-def tamed_exp(logs: FloatArray, sure: FloatArray, past: FloatArray) -> FloatArray:
-    """Undo the logarithm, along its tangent above the past's highest value and any ``sure`` growth.
+def tamed_exp(logs: FloatArray, sure: FloatArray, seen: FloatArray, spans: int = 1) -> FloatArray:
+    """Undo the logarithm, along its tangent above the highest value seen and any ``sure`` growth.
 
     A history shows that changes are in proportion to the level only for the levels that it has
     seen. Beyond them, a random walk of logarithms would carry the mean away exponentially. Even
-    sure growth is trusted only for as large a factor as the history spans.
+    sure growth is trusted only for as large a factor as the history spans, ``spans`` times over.
     """
-    lowest, highest = np.log([np.nanmin(past), np.nanmax(past)])
-    ceiling = np.clip(sure, highest, highest + max(highest - lowest, LEAST_TRUSTED_GROWTH))
+    ceiling = np.clip(sure, *_trusted_logs(seen, spans))
     return np.exp(np.minimum(logs, ceiling)) * (1 + np.maximum(logs - ceiling, 0))
+
+
+def steps_of_trusted_growth(logs: FloatArray, seen: FloatArray) -> int | None:
+    """Return after how many steps a path's growth is tamed, if it ever is."""
+    beyond = np.flatnonzero(logs > _trusted_logs(seen, 1)[1])
+    return int(beyond[0]) if beyond.size else None
+
+
+def _trusted_logs(seen: FloatArray, spans: int) -> tuple[float, float]:
+    positive = seen[seen > 0]
+    lowest, highest = math.log(positive.min()), math.log(positive.max())
+    growth = spans * max(highest - lowest, LEAST_TRUSTED_GROWTH)
+    return highest, min(highest + growth, _LARGEST_LOG)
+
+
+def corrected_window(model: Model, past: FloatArray) -> FloatArray:
+    """Return a linear model's last window, with each gap's mean given all the values around it."""
+    zeros = np.zeros(model.lags)
+    weights, constant = model.gradient(zeros), model.evaluate(zeros)
+    alone = Draws(model.transform, Gaussian(1), [weights], [constant], [0], [0])
+    given = model.from_data(alone.last_stretch(past))
+    runs = np.zeros((len(given) - model.lags, 1))
+    _follow(alone, np.ones(1, int), given, runs)
+    return np.r_[given[: model.lags], runs[:, 0]][-model.lags :]
 
 
 def _runs(
     group: Draws, counts: np.ndarray, past: FloatArray, steps: int, rng: np.random.Generator
 ) -> FloatArray:
     """Run from the last complete window. Gaps after it are steps too, in each run."""
-    starts, lengths = runs_without_gaps(past)
-    known = past[(starts + lengths)[lengths >= group.lags][-1] - group.lags :]
+    known = group.last_stretch(past)
     known = known if group.transform is None else group.transform.forward(known)
     given = np.r_[known, np.full(steps, np.nan)]
     runs = allocate((len(given) - group.lags, int(counts.sum())), _FEWER)
     group.noise.fill(rng, runs)
-    units = (group.hidden, group.biases, group.outputs)
-    _advance(runs, given, counts, group.shortcuts, group.constants, group.noise_sizes, *units)
+    _follow(group, counts, given, runs)
     return runs[-steps:]
+
+
+def _follow(group: Draws, counts: np.ndarray, given: FloatArray, runs: FloatArray) -> None:
+    units = (group.hidden, group.biases, group.outputs)
+    missing = np.isnan(given[group.lags :])
+    # Only a linear draw's gaps are corrected, and only a later value can do that.
+    corrected = 0 if group.outputs.any() else int(np.flatnonzero(~missing).max(initial=-1)) + 1
+    linear = (group.shortcuts, group.constants, group.noise_sizes)
+    _advance(runs, given, np.flatnonzero(missing[:corrected]), corrected, counts, *linear, *units)
 
 
 @kernel(fastmath=REORDER)
@@ -90,6 +137,8 @@ def _add_filter(
 def _advance(
     runs: FloatArray,
     given: FloatArray,
+    gaps: np.ndarray,
+    corrected: int,
     counts: np.ndarray,
     shortcuts: FloatArray,
     constants: FloatArray,
@@ -98,10 +147,16 @@ def _advance(
     biases: FloatArray,
     outputs: FloatArray,
 ) -> None:
-    """Overwrite the noise in ``runs`` with values: ``counts[k]`` columns follow draw k."""
+    """Overwrite the noise in ``runs`` with values: ``counts[k]`` columns follow draw k.
+
+    In the first ``corrected`` rows, a known value corrects the rows ``gaps`` by its distance from
+    each run's noisy prediction. That draws them from their law given all known values.
+    """
     first, lags = 0, shortcuts.shape[1]
+    covariance, gains = np.zeros((OPEN_GAPS, OPEN_GAPS)), np.empty(OPEN_GAPS)
     for draw, count in enumerate(counts):
         values, inputs = np.empty(count), np.empty(count)
+        oldest = passed = np.int64(0)
         for now in range(len(runs)):
             row = runs[now, first:]
             for path in range(count):
@@ -116,4 +171,13 @@ def _advance(
             seen = given[lags + now]
             for path in range(count):
                 row[path] = values[path] if np.isnan(seen) else seen
+            if now < corrected:
+                is_gap, oldest = np.isnan(seen), oldest_open(gaps, oldest, passed, now - lags)
+                for i in range(passed - oldest):
+                    gains[i] = shortcuts[draw, now - gaps[oldest + i] - 1]
+                filter_step(covariance, oldest, gains[: passed - oldest], 1.0, is_gap)
+                for i in range(0 if is_gap else passed - oldest):
+                    for path in range(count):
+                        runs[gaps[oldest + i], first + path] += gains[i] * (seen - values[path])
+                passed += is_gap
         first += count

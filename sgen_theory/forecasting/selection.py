@@ -33,7 +33,6 @@ class Autoregression(NamedTuple):
     constant: float
     errors: FloatArray
     lags: tuple[int, ...]
-    smoother: None = None
 
 
 class Setting(NamedTuple):
@@ -122,11 +121,9 @@ def _one_step_errors(
     """Return each value's error given those before it, scaled to the noise's size."""
     start = first_window(values, 0, way.degree)
     levels = values[start:] - mean * way.ramp(len(values) - start)
-    (found,), variances = innovations(
-        from_polynomial(polynomial, 1.0), levels[None], way.polynomial
-    )
+    reflections, gaps = from_polynomial(polynomial, 1.0), np.flatnonzero(np.isnan(levels))
+    (found,), variances = innovations(reflections, levels[None], gaps, way.polynomial)
     errors = np.full(len(values), np.nan)
     errors[start:] = np.where(np.isnan(levels), np.nan, found / np.sqrt(variances))
     errors[: start + way.degree] = np.nan
-    errors[1:][np.isnan(values[:-1])] = np.nan
     return errors

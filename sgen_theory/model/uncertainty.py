@@ -89,14 +89,22 @@ class Draws(Record):
         """L, the number of past values that the draws see."""
         return int(self.shortcuts.shape[1])
 
-    def can_follow(self, history: FloatArray) -> bool:
-        """Say whether a history has L values in a row, and suits the transform."""
+    def can_follow(self, history: FloatArray, whole: bool = True) -> bool:
+        """Say whether a history has L values in a row, and suits the transform.
+
+        Unless ``whole`` is set, only its ``last_stretch`` must suit it.
+        """
         if runs_without_gaps(history)[1].max(initial=0) < self.lags:
             return False
         if self.transform is None or self.transform.signed:
             return True
-        lowest = np.nanmin(history)
+        lowest = np.nanmin(history if whole else self.last_stretch(history))
         return bool(lowest >= 0 if self.transform.power > 0 else lowest > 0)
+
+    def last_stretch(self, history: FloatArray) -> FloatArray:
+        """Return all that a run needs of a history: its last L values in a row, and the rest."""
+        starts, lengths = runs_without_gaps(history)
+        return history[(starts + lengths)[lengths >= self.lags][-1] - self.lags :]
 
     def model_fields(self, index: int, of_differences: bool = False) -> dict[str, Any]:
         """Return one draw as arguments of ``Model``, with its unit roots exact or divided out."""
@@ -141,9 +149,9 @@ class Uncertainty(Record):
         """The number of draws in all groups."""
         return sum(group.count for group in self.groups)
 
-    def following(self, history: FloatArray) -> "Uncertainty | None":
+    def following(self, history: FloatArray, whole: bool = True) -> "Uncertainty | None":
         """Return the groups that can start from a history, or ``None`` if none can."""
-        kept = tuple(group for group in self.groups if group.can_follow(history))
+        kept = tuple(group for group in self.groups if group.can_follow(history, whole))
         return self if len(kept) == len(self.groups) else Uncertainty(kept) if kept else None
 
     def spread(self, count: int) -> Iterator[tuple[Draws, int]]:

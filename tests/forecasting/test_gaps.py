@@ -2,8 +2,11 @@
 
 import numpy as np
 import pytest
+from scipy.linalg import toeplitz
+from scipy.signal import lfilter
 
 import sgen_theory as sg
+from sgen_theory.model.uncertainty import Draws, Uncertainty
 from tests.support import literal_path
 
 NAN = np.nan
@@ -61,7 +64,33 @@ def test_a_late_gap_costs_no_season_and_the_model_is_an_ordinary_one(tmp_path):
     sg.save(model, tmp_path / "model.json")
     assert sg.load(tmp_path / "model.json") == model
     assert np.isnan(model.history[-3])
-    assert sg.simulate(model, 3) == pytest.approx(sg.forecast(model, 3).path)
+    filled = model.replace(uncertainty=None)
+    assert sg.simulate(model, 3) == pytest.approx(sg.forecast(filled, 3).path)
+
+
+def test_a_fit_draws_its_gaps_given_the_later_values_too():
+    weights, history = np.array([1.2, -0.9, 0.4, 0.2]), np.array([1, 2, 0, 1, NAN, NAN, 5, NAN, 2])
+    draws = Draws(None, sg.Gaussian(1), [weights], [0], [1], [0])
+    model = sg.linear(weights, noise=sg.Gaussian(1)).replace(uncertainty=Uncertainty((draws,)))
+    ahead = sg.forecast(model, 1, history, paths=200_000, nonnegative=False)
+    errors = toeplitz(np.r_[1, -weights, np.zeros(5)], np.eye(10)[0])[4:]
+    values = np.r_[history, NAN]
+    unknown = errors[:, np.isnan(values)]
+    covariance = np.linalg.inv(unknown.T @ unknown)
+    mean = -(covariance @ unknown.T @ errors @ np.nan_to_num(values))[-1]
+    assert ahead.path[0] == pytest.approx(mean)
+    ends = mean + 1.96 * covariance[-1, -1] ** 0.5 * np.array([-1, 1])
+    assert [ahead.lower[0], ahead.upper[0]] == pytest.approx(ends, abs=0.03)
+
+
+@pytest.mark.parametrize("missing", [np.s_[:80:2], np.s_[40::2], np.s_[::2]], ids=str)
+@pytest.mark.parametrize("seed", range(3))
+def test_every_other_value_may_be_missing(seed, missing):
+    values = lfilter([1], [1, -1.6, 0.9], np.random.default_rng(seed).normal(size=120))
+    expected, values[missing] = 1.6 * values[-1] - 0.9 * values[-2], NAN
+    ahead = sg.forecast(sg.fit(values, hidden=0), 1, paths=400)
+    assert -25 < ahead.lower[0] < expected < ahead.upper[0] < 25
+    assert ahead.lower[0] < ahead.path[0] < ahead.upper[0]
 
 
 def test_the_analysis_starts_from_the_filled_window():

@@ -11,7 +11,7 @@ from sgen_theory.forecasting.scales import rescaled
 from sgen_theory.forecasting.structural import _autocovariances
 from sgen_theory.model.transform import BoxCox
 
-NONE, FIRST = np.ones(1), np.array([1.0, -1])
+NO_GAPS, FIRST = np.zeros(0, int), np.array([1.0, -1])
 
 
 def drawn_autocovariances(rng, size):
@@ -35,16 +35,41 @@ def test_innovations_are_the_cholesky_factors_errors():
     rng = np.random.default_rng(0)
     covariances, values = drawn_autocovariances(rng, 10), rng.normal(size=11)
     (reflections,) = levinson.from_autocovariances(covariances[None])
-    (errors,), variances = levinson.innovations(reflections, values[None], FIRST)
+    (errors,), variances = levinson.innovations(reflections, values[None], NO_GAPS, FIRST)
     factor = np.linalg.cholesky(toeplitz(covariances))
     assert errors[1:] == pytest.approx(factor.diagonal() * np.linalg.solve(factor, np.diff(values)))
     assert variances[1:] == pytest.approx((factor.diagonal() / factor[-1, -1]) ** 2)
 
 
-def test_a_gap_is_filled_by_its_prediction():
-    values = np.array([[1.0, 2, np.nan, 5]])
-    (errors,), _ = levinson.innovations(np.array([0.5]), values, FIRST)
-    assert errors.tolist() == [0, 1, 0, 5 - 2.5 - 0.25]
+@pytest.mark.parametrize("difference", [[1], [1, -1], [1, -2, 1], [1, -1, 0, -1, 1]], ids=str)
+@pytest.mark.parametrize("seed", range(3))
+def test_innovations_with_gaps_are_those_of_the_known_values(seed, difference):
+    rng, degree = np.random.default_rng(seed), len(difference) - 1
+    covariances = 0.8 ** np.arange(150 - degree) / 0.36
+    known = (rng.random(150) < 0.6) | (np.arange(150) < degree)
+    undo = np.linalg.inv(toeplitz(np.r_[difference, np.zeros(149 - degree)], np.eye(150)[0]))
+    undo = undo[degree:, degree:][known[degree:]]
+    factor, normals = (
+        np.linalg.cholesky(undo @ toeplitz(covariances) @ undo.T),
+        rng.normal(size=150),
+    )
+    counted = np.flatnonzero(known)[degree:]
+    values = np.where(known, 0.0, np.nan)
+    values[counted] = factor @ normals[counted]
+    (errors,), variances = levinson.innovations(
+        np.array([0.8]), values[None], np.flatnonzero(~known), np.array(difference, float)
+    )
+    assert variances[counted] == pytest.approx(factor.diagonal() ** 2, rel=1e-5)
+    assert errors[counted] == pytest.approx(factor.diagonal() * normals[counted], abs=1e-4)
+
+
+def test_a_second_difference_starts_across_a_gap():
+    values = np.array([[1.0, np.nan, 7, 10, 14]])
+    (errors,), variances = levinson.innovations(
+        np.zeros(0), values, np.array([1]), np.array([1.0, -2, 1])
+    )
+    assert errors[3:] == pytest.approx([0, 1], abs=1e-6)
+    assert variances[3] == pytest.approx(1.25)
 
 
 @pytest.mark.parametrize("transform", [None, BoxCox(0)], ids=str)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 from scipy.stats import norm
 
 import sgen_theory as sg
@@ -64,6 +65,28 @@ def test_sure_growth_goes_on_as_far_as_the_history_has_shown_it():
     ahead = sg.forecast(model, 1000, paths=400)
     assert ahead.mean[:30] == pytest.approx(growth[40:70], rel=0.08)
     assert max(ahead.upper[-1], ahead.path[-1]) < 1000 * growth[40]
+    assert ahead.lower[99] < growth[139] < ahead.upper[99]
+    assert "growth goes on linearly" in repr(ahead)
+
+
+def test_a_later_history_need_not_show_every_level():
+    logs = lfilter([1], [1, -0.6], np.random.default_rng(0).normal(0, 0.7, 300))
+    model = sg.fit(np.exp(logs), lags=1, hidden=0)
+    whole = sg.forecast(model, 12)
+    for history in (model.history[-1:], np.r_[0, -1, model.history]):
+        ahead = sg.forecast(model, 12, history)
+        assert ahead.upper == pytest.approx(whole.upper)
+        assert "left out" not in repr(ahead)
+
+
+def test_a_series_that_heads_below_zero_may_cross_it():
+    values = 50 - np.arange(60) + np.random.default_rng(0).normal(0, 0.5, 60)
+    model = sg.fit(values[:48], hidden=0)
+    ahead = sg.forecast(model, 12)
+    assert ahead.lower[-1] < values[-1] < 0 == ahead.upper[-1] == ahead.mean[-1] == ahead.path[-1]
+    assert "allows for both" in repr(ahead)
+    assert sg.forecast(model, 12, nonnegative=True).lower.min() == 0
+    assert sg.forecast(sg.fit(values[:48].round(), hidden=0), 12).lower.min() == 0
 
 
 def with_draws(history, **fields):
