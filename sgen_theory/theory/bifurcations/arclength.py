@@ -25,6 +25,8 @@ Equations: TypeAlias = Callable[[Any], tuple[Any, Any]]
 _NEWTON_STEPS = 12
 # Newton's method squares its error, so after a step this short only rounding is left.
 _CONVERGED = 1e-9
+# It also ends if one more step, shrinking only by the last ratio, would be this short.
+_FORESEEN = 1e-11
 _SHORTEST = 1e-9
 # The angle, in radians, by which a step aims to turn the tangent, and the most that it may.
 _TURN, _SHARPEST = 0.1, 0.3
@@ -87,7 +89,7 @@ def _corrected(equations: Equations, start: Any, scale: FloatArray, across: Any)
             matrix, residual = np.vstack([matrix, across / scale]), np.append(residual, 0.0)
         step = _solved(matrix, residual) if residual.any() else residual
         point, size = point - step * scale, float(abs(step).max())
-        if size < _CONVERGED:
+        if size < _CONVERGED or (iteration and size**2 < _FORESEEN * previous):
             return point, matrix
         if iteration > 1 and size > previous:
             break
@@ -151,12 +153,12 @@ def follow(
         way = directions[-1] * math.copysign(1, directions[-1] @ way)
     first = here = Step(point, way / np.linalg.norm(way) * units)
     yield here
-    length = longest / 4
+    length, behind = longest / 4, list[Step]()
     for count in range(_MOST_STEPS):
         units = scale_at(here.point)
         here = here._replace(tangent=here.tangent / np.linalg.norm(here.tangent / units))
         try:
-            there, turn = _stepped(equations, here, length, units, low, high)
+            there, turn = _stepped(equations, here, behind, length, units, (low, high))
             if count > 3 and _passes(first, here, there, units):
                 there = first._replace(ending="closed")
             if accept and not accept(here, there):
@@ -169,15 +171,37 @@ def follow(
         yield there
         if there.ending:
             return
+        behind = [here, *behind[:1]]
         here, length = there, min(longest, length * min(2.0, _TURN / max(turn, 1e-9)))
     raise Lost(f"the curve has not ended after {_MOST_STEPS:,} steps")
 
 
+def _bend(here: Step, behind: list[Step], length: float, scale: FloatArray) -> Any:
+    """Return how far the curve will have left its tangent, or 0 if that cannot be foreseen.
+
+    The offset is a polynomial in the way along the tangent, with the offsets and the slopes of
+    the points ``behind``. A start there saves about half of Newton's steps.
+    """
+    rows, targets, way, reached = [], [], here.tangent / scale**2, 0.0
+    powers = range(2, 2 + 2 * len(behind))
+    for point, tangent, _ in behind:
+        chord, pace = point - here.point, float(tangent @ way)
+        share = float(chord @ way) / length
+        if not (share < reached and pace > 0):
+            return 0.0
+        rows += [[share**k for k in powers], [k * share ** (k - 1) for k in powers]]
+        targets += [chord - share * length * here.tangent, length * (tangent / pace - here.tangent)]
+        reached = share
+    bend = np.linalg.solve(rows, targets).sum(axis=0) if behind else np.zeros(len(way))
+    return bend if np.linalg.norm(bend / scale) < _SHARPEST * length / 2 else 0.0
+
+
 def _stepped(
-    equations: Equations, here: Step, length: float, scale: FloatArray, low: Any, high: Any
+    equations: Equations, here: Step, behind: list[Step], length: float, scale: FloatArray, box: Any
 ) -> tuple[Step, float]:
     """Return the next point, and the angle by which the curve has turned."""
-    aim, across = here.point + length * here.tangent, here.tangent
+    aim = here.point + length * here.tangent + _bend(here, behind, length, scale)
+    (low, high), across = box, here.tangent
     # The edge is looked for first, since the model may not be defined beyond it.
     outside = (aim < low) | (aim > high)
     if not outside.any():

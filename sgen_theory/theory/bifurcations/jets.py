@@ -24,6 +24,8 @@ class Jets(Arithmetic):
 
     def __init__(self, terms: int) -> None:
         self.terms = terms
+        self._constants: dict[int, tuple[Vector, Signal]] = {}
+        self._steady: set[int] = set()
 
     def zeros(self, *shape: int) -> Signal:
         """Return an array of this arithmetic's zeros."""
@@ -41,14 +43,19 @@ class Jets(Arithmetic):
         return signal
 
     def constant(self, values: Vector) -> Signal:
-        return self.steady(values.values)
+        if id(values) not in self._constants:
+            self._constants[id(values)] = values, (signal := self.steady(values.values))
+            self._steady.add(id(signal))
+        return self._constants[id(values)][1]
 
     def linear(self, weights: Matrix, x: Signal, transposed: bool = False) -> Signal:
         return super().linear(weights, x.reshape(len(x), -1), transposed).reshape(-1, *x.shape[1:])
 
     def multiply(self, a: Signal, b: Signal) -> Signal:
+        if id(b) in self._steady:
+            a, b = b, a
         total = a[:, :1] * b
-        for k in range(1, self.terms):
+        for k in range(1, 1 if id(a) in self._steady else self.terms):
             total[:, k:] += a[:, k : k + 1] * b[:, :-k]
         return total
 
@@ -76,7 +83,8 @@ class BallJets(Jets):
     """The same with balls. ``balls`` keeps the weights at the working precision."""
 
     def __init__(self, terms: int, balls: Balls) -> None:
-        self.terms, self._balls = terms, balls
+        super().__init__(terms)
+        self._balls = balls
 
     def zeros(self, *shape: int) -> Signal:
         return np.full(shape, arb(0), object)

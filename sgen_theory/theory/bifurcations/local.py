@@ -16,7 +16,7 @@ True
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,10 +44,11 @@ class FloatNumbers:
         used = np.flatnonzero(bank.any(axis=0))
         self._lags, self._bank = used + 1.0, bank[:, used]
         self.sums: Any = np.array([to_float(total) for total in local.exact_sums])
+        self._jets = cache(Jets)
 
     def jets(self, terms: int) -> Jets:
         """Return the arithmetic of series with this many terms."""
-        return Jets(terms)
+        return self._jets(terms)
 
     def turn(self, angle: Any) -> Any:
         """Return exp(i angle)."""
