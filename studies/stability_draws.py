@@ -5,23 +5,27 @@
 For each map it prints the cells of a 100 x 100 grid at which the number of stable fixed points
 differs from the shading, and how many of those are farther than one pixel from the shading's
 border. Newton's method from 600 starts finds the points of codimension 2 by their definitions,
-to be compared with the diagram's. Last, a loop runs just inside and outside each tongue's edges.
-Where that disagrees, as when the cycle repels, Newton's method looks for a fold on the edge.
+to be compared with the diagram's. Last, on each stretch of a tongue's edge, Newton's method finds
+the cycle, and a loop starts on it just to either side.
 """
 
 import sys
 import time
 from collections import Counter
-from itertools import pairwise
+from itertools import groupby
 
 import numpy as np
 import sympy
+from scipy.spatial import KDTree
 
 import sgen_theory as sg
 
 BOX = {"a": (-2.0, 2.0), "b": (-2.0, 2.0)}
 WITHIN = (-6.0, 6.0)
-STARTS = 600
+STARTS, CYCLE_STARTS = 600, 1500
+# A loop runs this many periods, at 1% of the least width that is tried. A phase that slips moves
+# it by half the cycle's range or more, far beyond the share that counts as near.
+PERIODS, WIDE, ASIDE, NEAR = 20_000, 1e-3, 1e-5, 0.1
 KINDS = ["1:1", "1:2", "1:3", "1:4", "cusp", "generalized_flip", "chenciner"]
 KINDS += ["fold_flip", "fold_hopf", "flip_hopf", "double_hopf"]
 
@@ -147,75 +151,80 @@ class Reference:
         kind = point.kind.replace("generalized_pitchfork", "cusp")
         return abs(self.residuals(kind, u[:, None])).max() < 1e-9
 
-    def locks(self, places, level, q):
-        """Say at each place whether a loop, carried on from the last, ends with the period q."""
-        window = [level + 0.01] + [level] * (len(self.j) - 1)
-        for a, b in places:
-            tail = []
-            while len(tail) < 60_000 and abs(window[0]) < 100:
-                window = [self.step(window, a, b), *window[:-1]]
-                tail.append(window[0])
-            tail = np.array(tail[-1000:])
-            yield len(tail) > q and bool(abs(tail[q:] - tail[:-q]).max() < 1e-7 < np.ptp(tail))
+    def around(self, cycles, place):
+        """Return g - x and its Jacobian, for columns of values that repeat."""
+        times = np.arange(len(cycles))
+        before = (times - self.j[:, None]) % len(cycles)
+        g, slopes = (form(*cycles[before], *place) for form in self.forms[:2])
+        matrices = np.tile(-np.eye(len(cycles)), (cycles.shape[1], 1, 1))
+        for sources, slope in zip(before, slopes, strict=True):
+            matrices[:, times, sources] += (slope + 0 * cycles).T
+        return g[0] - cycles, matrices
 
-    def fold_at(self, place, level, rotation):
-        """Return the multipliers of a cycle at this very place that has a multiplier 1."""
-        rng, q = np.random.default_rng(0), rotation.denominator
-        times = np.arange(q)
-        before = (times[:, None] - self.j) % q
-        for _ in range(200):
-            x = level + rng.uniform(0, 1.5) * np.cos(
-                2 * np.pi * float(rotation) * times + rng.uniform(0, 7)
-            )
-            for _ in range(40):
-                slopes = np.array([self.forms[1](*window, *place) for window in x[before]])
-                miss = np.array([self.step(window, *place) for window in x[before]]) - x
-                if abs(miss).max() < 1e-12 or np.ptp(x) > 50:
-                    break
-                matrix = -np.eye(q)
-                np.add.at(matrix, (times[:, None], before), slopes)
-                x = x - np.linalg.lstsq(matrix, miss)[0]
-            product = np.eye(len(self.j))
-            for row in slopes:
-                product = np.vstack([row @ product, product[:-1]])
-            multipliers = np.linalg.eigvals(product)
-            if abs(miss).max() < 1e-12 and np.ptp(x) > 1e-3 and abs(multipliers - 1).min() < 1e-4:
-                return multipliers
+    def fold_at(self, place, mean, rotation, rng):
+        """Return a cycle with this mean and a multiplier 1, and the normal to its fold, or None."""
+        angles = 2 * np.pi * float(rotation) * np.arange(rotation.denominator)[:, None]
+        waves = np.cos(angles + rng.uniform(0, 7, CYCLE_STARTS))
+        waves += rng.normal(size=waves.shape) * rng.uniform(0, 1, CYCLE_STARTS) ** 2
+        x = mean + rng.uniform(0, 2, CYCLE_STARTS) ** 2 * waves
+        for _ in range(60):
+            miss, matrices = map(np.nan_to_num, self.around(x, place))
+            matrices[~(abs(np.linalg.det(matrices)) > 1e-200)] = np.eye(len(x))
+            step = np.linalg.solve(matrices, miss.T[..., None])[..., 0].T
+            x = x - step / np.maximum(1, abs(step).max(axis=0)) * (abs(miss).max(axis=0) > 1e-11)
+        good = (abs(miss).max(axis=0) < 1e-11) & (abs(x.mean(axis=0) - mean) < 1e-4)
+        for index in np.flatnonzero(good & (np.ptp(x, axis=0) > 1e-3)):
+            left, sizes, _ = np.linalg.svd(matrices[index])
+            if sizes[-1] < 1e-4:
+                moved = [self.around(x[:, [index]], place + 1e-6 * e)[0][:, 0] for e in np.eye(2)]
+                normal = (moved - miss[:, index]) @ left[:, -1]
+                return x[:, index], normal / np.hypot(*normal)
         return None
 
+    def fate(self, cycle, place):
+        """Say whether a loop that starts on a cycle locks near it, elsewhere, or not at all."""
+        q, window, series = len(cycle), cycle[-self.j % len(cycle)].tolist(), []
+        while len(series) < PERIODS * q and abs(window[0]) < 100:
+            window = [self.step(window, *place), *window[:-1]]
+            series.append(window[0])
+        if len(series) < PERIODS * q:
+            return "free"
+        rows = np.reshape(series, (-1, q))
+        if not np.ptp(rows[-100:], axis=0).max() < 1e-7 < 1e-4 < np.ptp(rows[-1]):
+            return "free"
+        return "near" if abs(rows - cycle).max() < NEAR * np.ptp(cycle) else "elsewhere"
 
-def tongue_trials(reference, diagram):
-    """Yield, at each edge of a supercritical tongue, whether a loop that is led out of it locks.
 
-    It starts 20% of the width inside, and moves to 2% inside and to 2% outside. The place is the
-    first, from the tip, at which the tongue is 0.01 wide. But an edge may turn back at a cusp, and
-    then has its cycles on the side away from the other edge, so it is tried well before that.
+def tongue_trials(reference, diagram, rng):
+    """Yield a verdict and its details for each stretch of an edge that attracts, or does not.
+
+    The place is the middle one of those that are at least ``WIDE`` from any other edge of that
+    rotation. A loop starts on the cycle, ``ASIDE`` of the edge. It must lock near the cycle on
+    exactly one side if the stretch is said to attract, and otherwise on neither.
     """
     edges = [curve for curve in diagram.curves if curve.kind == "tongue"]
-    hopf = [curve for curve in diagram.curves if curve.kind == "hopf"]
-    for first, second in pairwise(edges):
-        tip = first.points[0]
-        if (tip != second.points[0]).any():
-            continue
-        gaps = [abs(c.points - tip).sum(axis=1) + abs(c.values - first.values[0]) for c in hopf]
-        curve, gap = min(zip(hopf, gaps, strict=True), key=lambda pair: pair[1].min())
-        around = np.argsort(gap)[:3]
-        if not curve.borders_stable[around].all() or (curve.coefficients[around] > 0).any():
-            continue
-        for edge, other in ((first, second), (second, first)):
-            shares = np.linspace(0, 1, 50)[:, None, None]
-            across = (other.points[:-1] + shares * np.diff(other.points, axis=0)).reshape(-1, 2)
-            reach = np.hypot(*(edge.points - tip).T)
-            back = np.flatnonzero((np.diff(reach) < 0) & (reach[1:] > 1e-3))
-            last = 0.8 * reach[back[0]] if len(back) else np.inf
-            for place, distance in zip(edge.points, reach, strict=True):
-                way = across[np.hypot(*(across - place).T).argmin()] - place
-                if distance < 0.4 and (np.hypot(*way) > 0.01 or distance > last):
-                    trials = [(place + share * way).tolist() for share in (0.2, 0.02, -0.02)]
-                    period, level = edge.rotation.denominator, edge.values[0]
-                    found = list(reference.locks(trials, float(level), period))
-                    yield place, level, edge.rotation, found
-                    break
+    shares = np.linspace(0, 1, 300)[:, None, None]
+    for edge in edges:
+        others = [e.points for e in edges if e is not edge and e.rotation == edge.rotation]
+        others = [(line[:-1] + shares * np.diff(line, axis=0)).reshape(-1, 2) for line in others]
+        gaps = KDTree(np.vstack(others or [edge.points])).query(edge.points)[0]
+        for attracts, run in groupby(range(len(gaps)), key=edge.borders_stable.__getitem__):
+            claim = "attracting" if attracts else "unstable"
+            wide = [index for index in list(run)[1:-1] if gaps[index] >= WIDE]
+            if not wide:
+                yield f"{claim}: too narrow or short", None
+                continue
+            place, mean = (each[wide[len(wide) // 2]] for each in (edge.points, edge.values))
+            where = f"tongue {edge.rotation} at {place}"
+            if (found := reference.fold_at(place, mean, edge.rotation, rng)) is None:
+                yield f"{claim}: no cycle found", where
+                continue
+            cycle, normal = found
+            fates = [reference.fate(cycle, (place + s * normal).tolist()) for s in (ASIDE, -ASIDE)]
+            if fates.count("near") != attracts:
+                yield f"{claim}: wrong", f"{where}: {fates}"
+            else:
+                yield f"{claim}: right" + ", but locks elsewhere" * ("elsewhere" in fates), None
 
 
 def main(seed=0, count=30, *only):
@@ -242,13 +251,10 @@ def main(seed=0, count=30, *only):
                 row["confirmed" if found else "missed"] += 1
                 if not found:
                     print("   missed", kind, place)
-        for place, level, rotation, found in tongue_trials(reference, diagram):
-            agrees = found == [True, True, False]
-            row["edges right" if agrees else "edges off"] += 1
-            if not agrees:
-                multipliers = reference.fold_at(place, level, rotation)
-                row["of which no fold" if multipliers is None else "of which folds"] += 1
-                print(f"   tongue {rotation} at {place}: locks {found}, multipliers {multipliers}")
+        for verdict, details in tongue_trials(reference, diagram, rng):
+            row[verdict] += 1
+            if details:
+                print(f"   {verdict}: {details}")
         print(index, text, f"{seconds:.1f} s", {k: int(v) for k, v in row.items() if v}, flush=True)
         print(
             *(

@@ -85,7 +85,10 @@ def _shade(ax: Axes, diagram: StabilityDiagram, covered: bool) -> dict[str, Any]
 
 
 def _draw_curve(ax: Axes, curve: BifurcationCurve, covered: bool) -> dict[str, Any]:
-    """Draw subcritical stretches dashed, and thin where the fixed point is unstable anyway."""
+    """Draw subcritical stretches dashed, and thin where the fixed point is unstable anyway.
+
+    A tongue's edge is dotted where the cycle that is born there does not attract.
+    """
     colour, entries, start = COLOURS[_KIND_COLOURS.get(curve.kind, "printed")], {}, 0
     name = {"hopf": "Neimark-Sacker", "tongue": "Arnold tongue"}.get(curve.kind, curve.kind)
     criticality = curve.criticality
@@ -94,7 +97,9 @@ def _draw_curve(ax: Axes, curve: BifurcationCurve, covered: bool) -> dict[str, A
     for (kind, borders), run in groupby(zip(kinds, bold, strict=True)):
         part = curve.points[start : start + len(list(run)) + 1]
         style: dict[str, Any] = {"color": colour, "ls": "--" if kind == "subcritical" else "-"}
-        width = 1.8 if borders else 1.1 if curve.rotation else 0.6
+        if curve.rotation and not borders:
+            kind, style["ls"] = "cycle unstable", ":"
+        width = 1.1 if curve.rotation else 1.8 if borders else 0.6
         halo = [withStroke(linewidth=width + 1.2, foreground="white")] * covered
         ax.plot(*part.T, lw=width, path_effects=halo, **style)
         entries[f"{name}, {kind}" if kind else name] = Line2D([], [], **style)

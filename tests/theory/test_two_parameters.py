@@ -9,6 +9,7 @@ import sympy
 from matplotlib.figure import Figure
 
 import sgen_theory as sg
+from sgen_theory.theory.two_parameters.attraction import attracts_at_fold
 
 HENON = "a - b*x2 - x1**2 + R*x1*x2"
 HENON_BOX = {"a": (-1.5, 4), "b": (-1.5, 2)}
@@ -181,11 +182,53 @@ def test_the_papers_network_locks_within_its_tongue_and_not_outside():
     edges = [curve.points for curve in result.curves if curve.kind == "tongue"]
     assert len(edges) == 2 and np.allclose([edge[0] for edge in edges], [0.2, 0])
     assert len(result.notes) == 1 and "No 1/9 tongue" in result.notes[0]
+    assert all(curve.borders_stable.all() for curve in result.curves if curve.rotation)
     for gain, phase in (edge[index] for edge in edges for index in (-1, -12)):
         for share, locks in ((0.99, True), (1.01, False)):
             there = model.with_parameters(gain=gain, phi=share * phase)
             tail = sg.simulate(there, 50, seed=0, burn_in=200_000)
             assert (abs(tail[5:] - tail[:-5]).max() < 1e-9) == locks
+
+
+def test_an_edge_whose_cycle_is_unstable_says_so_and_is_dotted():
+    # Each step multiplies areas by |b + 0.68|, which is then a fold's other multiplier, per step.
+    result = diagram("a + (b + 0.68)*x2 + 0.77*x1 + 0.75*x1**2 + 0.09*x1**3", tongues=["1/5"])
+    edges = [curve for curve in result.curves if curve.rotation and abs(curve.values[0]) < 2]
+    areas = np.concatenate([abs(edge.points[:, 1] + 0.68) for edge in edges])
+    attracts = np.concatenate([edge.borders_stable for edge in edges])
+    clear = abs(areas - 1) > 1e-4
+    assert (attracts == (areas < 1))[clear].all() and 0.2 < attracts[clear].mean() < 0.8
+    result.plot(ax=(ax := Figure().subplots()))
+    dotted = np.vstack([line.get_xydata() for line in ax.lines if line.get_ls() == ":"])
+    assert dotted[:, 1].min() < -1.8 and not ((dotted[:, 1] > -1.67) & (dotted[:, 1] < 0)).any()
+    assert "Arnold tongue, cycle unstable" in [text.get_text() for text in ax.get_legend().texts]
+
+
+@pytest.mark.parametrize(("period", "lags"), [(5, 2), (3, 3), (7, 4), (4, 9), (6, 40), (30, 3)])
+def test_attraction_at_a_fold_agrees_with_the_product_of_the_steps(period, lags):
+    rng = np.random.default_rng(lags)
+    sizes = np.geomspace(0.02, 3, 40)[:, None, None] / lags**0.5
+    slopes = sizes * rng.normal(size=(40, period, lags))
+    slopes[..., 0] += 1 - slopes.sum(axis=2)  # a constant disturbance lasts
+    expected = []
+    for cycle in slopes:
+        product = np.eye(lags)
+        for row in cycle:
+            product = np.vstack([row @ product, product[:-1]])
+        expected.append(abs(np.linalg.eigvals(product)).max() < 1 + 1e-8)
+    assert attracts_at_fold(slopes).tolist() == expected and 0 < sum(expected) < 40
+
+
+def test_a_second_neutral_multiplier_does_not_attract():
+    assert not attracts_at_fold(np.tile([2.0, -1.0], (1, 5, 1))).any()
+
+
+def test_an_edge_keeps_to_its_own_fold_where_another_passes_close_by():
+    text = "a + b*x3 + 0.35*x1 - 0.37*x2 - 0.61*x3 + 0.30*x3*x1 + 0.04*x2**3"
+    curves = diagram(text, tongues=["1/6"], within=(-6, 6)).curves
+    ends = sorted(curve.points[-1, 1] for curve in curves if curve.rotation)
+    # As with steps a tenth as long. The other fold ends at -0.118.
+    assert ends == pytest.approx([-0.20631, 0.08731], abs=1e-5)
 
 
 def test_a_bias_turns_the_papers_onset_subcritical():

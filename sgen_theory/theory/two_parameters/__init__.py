@@ -41,7 +41,8 @@ def stability_diagram(
         model: A network or a delay map with at least two parameters.
         box: The range of each of two parameters, as ``{"a": (0, 1), "b": (-1, 1)}``.
         digits: The digits of the points of codimension 2. Curves are in float64.
-        tongues: Rotation numbers, such as ``"1/5"``, whose Arnold tongues are wanted.
+        tongues: Rotation numbers, such as ``"1/5"``, whose Arnold tongues are wanted. A series
+            can lock at an edge only where its ``borders_stable`` is true; the rest is drawn dotted.
         within: ``(low, high)``, to keep to the fixed points in that range.
         max_curves: How many Neimark-Sacker curves to follow, the nearest to stability first. N lags
             can have N/2 and more.

@@ -84,7 +84,7 @@ def _through(trace: Trace, specials: list[Special]) -> tuple[FloatArray, np.ndar
 def tongue_curve(plane: Plane, ratio: Fraction, edge: Edge) -> BifurcationCurve:
     """Return the edge of a tongue as a curve."""
     ones, values = np.ones(len(edge.points)), plane.local.model.to_data(edge.points[:, 0])
-    arrays = values, 2 * math.pi * float(ratio) * ones, np.nan * ones, ones == 0
+    arrays = values, 2 * math.pi * float(ratio) * ones, np.nan * ones, edge.attracts
     return BifurcationCurve("tongue", edge.points[:, 1:], ("tip", edge.ending), *arrays, ratio)
 
 

@@ -1,6 +1,7 @@
 """A model over a box of two parameters: its units, and g at many places at once."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,8 @@ class Plane:
         self.lags = int(np.flatnonzero(self.bank.any(axis=0)).max(initial=0)) + 1
         self.bank = self.bank[:, : self.lags]
         self.sums = local.at([0.0, *self.low]).numbers.sums
+        # Each point of a curve is visited for its tests, its crossings and its stability.
+        self._remembered = lru_cache(BATCH // (4 * sum(local.graph.sizes) + self.lags))(self._at)
         # The transfer function turns once in 2 pi/N.
         self.frequency_unit = math.pi * min(1.0, 8 / self.lags)
 
@@ -57,7 +60,10 @@ class Plane:
     def at(self, point: Any) -> Place:
         """Return the model at a point, in floats or balls."""
         level = 0 * point[1] + self.rim if self.on_rim(point) else point[0]
-        return self.local.at([level, *point[1:3]])
+        return (self._remembered if isinstance(level, float) else self._at)(level, *point[1:3])
+
+    def _at(self, *point: Any) -> Place:
+        return self.local.at(point)
 
     def scale(self, point: Any) -> FloatArray:
         """Return the unit of each unknown at a point."""
@@ -93,7 +99,7 @@ class Plane:
         with np.errstate(all="ignore"):
             signals = graph.forward(FLOAT64, filtered, named)
             found = [signals[-1], *(graph.gradient(FLOAT64, signals, name) for name in wanted)]
-        return [np.broadcast_to(each, (len(each), count)) for each in found]
+        return [a if a.shape[1] == count else np.broadcast_to(a, (len(a), count)) for a in found]
 
     def excess(self, levels: FloatArray, values: FloatArray) -> FloatArray:
         """Return g(x, ..., x) - x and its derivative by x, as two rows."""

@@ -20,6 +20,7 @@ class BifurcationCurve(Record):
     ``"tongue"`` with its ``rotation``. ``endings`` says why it stops at each end. ``values`` is the
     fixed point, or a tongue's mean. ``coefficients`` is that of the normal form, and NaN at a point
     of codimension 2. ``borders_stable`` says whether all other multipliers are inside the circle.
+    On a tongue's edge those are the cycle's: only where it is true is an attracting cycle born.
     """
 
     kind: str

@@ -16,7 +16,8 @@ import numpy as np
 from ...core.arrays import FloatArray
 from ..bifurcations import coefficients
 from ..bifurcations.arclength import Lost, follow, located, newton
-from .plane import NOISE, Plane
+from .attraction import attracts_at_fold
+from .plane import NOISE, Plane, batches
 from .tracing import STEP, one_way
 
 # The pull on the phase, per step, from which Newton's method can find it.
@@ -27,12 +28,15 @@ _DIFFERENCE = 1e-5
 # The least and the largest amplitude, in the unit in which the nonlinearity is felt.
 _LEAST, _LARGEST = 1e-3, 1e3
 _AMPLITUDE, _PHASE = -4, -3
+# So large a unit keeps a fold's neutral disturbance from setting the length of a step.
+_NEUTRAL_UNIT = 10.0
 
 
 class Edge(NamedTuple):
     """The mean level and both parameters along an edge, from the tip, and why it stops."""
 
     points: FloatArray
+    attracts: Any
     ending: str
 
 
@@ -44,10 +48,10 @@ class Tongue:
         times = np.arange(self.period)
         self._angles = 2 * math.pi * float(ratio) * times
         waves = np.array([np.cos(self._angles), np.sin(self._angles)])
-        self._rest = np.linalg.svd(waves)[2][2:].T * math.sqrt(self.period)
+        self._basis = np.roll(np.linalg.svd(waves)[2].T, -2, axis=1) * math.sqrt(self.period)
         self._folded = np.zeros((self.period, len(plane.bank)))
         np.add.at(self._folded, np.arange(1, plane.lags + 1) % self.period, plane.bank.T)
-        self._before = (times - times[:, None]) % self.period
+        self._times, self._back = times[:, None], (times[:, None] - times) % self.period
         # Just off the resonance, since the coefficient has a pole at 1:3.
         near = coefficients.CentreManifold(plane.at(tip), tip[3] + 0.1 / plane.lags, 3)
         bend = abs(near.rates[2] * near.delay)
@@ -55,65 +59,80 @@ class Tongue:
         low = [*[-math.inf] * (self.period - 2), _LEAST * self.unit / 2, -math.inf, *plane.low]
         high = [*[math.inf] * (self.period - 2), _LARGEST * self.unit, math.inf, *plane.high]
         self._box = low, high
+        steps = _DIFFERENCE * np.r_[plane.size, self.unit]
+        self._offsets = np.hstack([np.zeros((3, 1)), np.diag(steps), -np.diag(steps)])
+        self._rates = np.column_stack([np.eye(7)[0], self._offsets.T / (2 * steps**2)])
 
     def _scale(self, unknowns: FloatArray) -> FloatArray:
         size = 2 * max(self.unit, 2 * abs(unknowns[_AMPLITUDE]))
-        return np.array([*[size] * (self.period - 1), math.pi, *self.plane.size])
+        neutral = [_NEUTRAL_UNIT] * (len(unknowns) - self.period - 2)
+        return np.array([*neutral, *[size] * (self.period - 1), math.pi, *self.plane.size])
 
     def _cycle(self, unknowns: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Return the cycle, and its derivatives by the rest, r and the phase."""
-        amplitude, angles = unknowns[_AMPLITUDE], self._angles + unknowns[_PHASE]
-        basis = np.column_stack([self._rest, np.cos(angles), -amplitude * np.sin(angles)])
+        basis, angles = self._basis.copy(), self._angles + unknowns[_PHASE]
+        basis[:, -2], basis[:, -1] = np.cos(angles), -unknowns[_AMPLITUDE] * np.sin(angles)
         return self.tip[0] + basis[:, :-1] @ unknowns[:_PHASE], basis
 
+    def _walk(self, cycles: FloatArray, values: FloatArray) -> list[FloatArray]:
+        """Return g and its slopes by filter, by time and then by column of cycle and parameters."""
+        filtered = self._folded.T @ cycles[self._back.T].reshape(self.period, -1)
+        return self.plane.walk(filtered, np.concatenate([values] * self.period, axis=1), None)
+
     def _maps(self, cycles: FloatArray, values: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Return g - x at each time and its Jacobian, for rows of cycles and of parameters.
-
-        A walk costs the same for a few more columns, so derivatives are differences within one.
-        """
-        count, times = len(cycles), np.arange(self.period)
-        filtered = np.hstack(list(self._folded.T @ cycles[:, self._before]))
-        g, slopes = self.plane.walk(filtered, np.repeat(values.T, self.period, axis=1), None)
-        if not (np.isfinite(g).all() and np.isfinite(slopes).all()):
+        """Return g - x at each time and its Jacobian, for columns of cycles and of parameters."""
+        g, slopes = self._walk(cycles, values)
+        by_lag = self._folded @ slopes
+        if not math.isfinite(g.sum() + by_lag.sum()):
             raise Lost("the model is not finite there")
-        by_lag = (self._folded @ slopes).reshape(self.period, count, -1).swapaxes(0, 1)
-        matrices = np.tile(-np.eye(self.period), (count, 1, 1))
-        matrices[:, times, self._before] += by_lag
-        return g.reshape(count, -1) - cycles, matrices
+        by_lag[0] -= 1
+        matrices = by_lag.reshape(self.period, *cycles.shape)[self._back, self._times]
+        return g.reshape(cycles.shape) - cycles, matrices
 
-    def _linearised(self, unknowns: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """Return g - x, its derivatives, and the Jacobian with its rate in each parameter."""
-        (cycle, basis), steps = self._cycle(unknowns), _DIFFERENCE * self.plane.size
-        values = unknowns[-2:] + np.vstack([np.zeros(2), np.diag(steps), -np.diag(steps)])
-        residuals, matrices = self._maps(np.tile(cycle, (len(values), 1)), values)
-        by_values = (residuals[1:3] - residuals[3:]).T / (2 * steps)
-        rates = (matrices[1:3] - matrices[3:]) / (2 * steps[:, None, None])
-        whole = np.hstack([matrices[0] @ basis, by_values])
-        return residuals[0], whole, np.concatenate([matrices[:1], rates])
+    def _linearised(self, unknowns: FloatArray, way: Any = 0.0) -> tuple[FloatArray, ...]:
+        """Return g - x, its derivatives, the cycle's, and the Jacobian with its three rates.
+
+        Those are by each parameter and along a ``way``. A walk costs the same for a few more
+        columns, so they are differences within one.
+        """
+        cycle, basis = self._cycle(unknowns)
+        cycles = cycle[:, None] + np.multiply.outer(way, self._offsets[2])
+        residuals, matrices = self._maps(cycles, unknowns[-2:, None] + self._offsets[:2])
+        residuals, matrices = residuals @ self._rates, matrices @ self._rates
+        whole = np.concatenate([matrices[..., 0] @ basis, residuals[:, 1:3]], axis=1)
+        return residuals[:, 0], whole, basis, matrices
 
     def _holding(self, *held: int) -> Any:
         """Return the equations of a cycle, with some unknowns kept where they start."""
+        zeros, rows = np.zeros(len(held)), np.eye(self.period + 2)[list(held)]
 
         def equations(unknowns: FloatArray) -> Any:
-            residual, matrix, _ = self._linearised(unknowns)
-            rows = np.eye(len(unknowns))[list(held)]
-            return np.append(residual, np.zeros(len(held))), np.vstack([matrix, rows])
+            residual, matrix, *_ = self._linearised(unknowns)
+            return np.concatenate([residual, zeros]), np.concatenate([matrix, rows])
 
         return equations
 
     def _fold(self, unknowns: FloatArray) -> Any:
-        """The equations of a cycle whose Jacobian's least singular value is zero."""
-        (cycle, basis), step = self._cycle(unknowns), _DIFFERENCE * self.unit
-        residual, matrix, jacobians = self._linearised(unknowns)
-        left, sizes, right = np.linalg.svd(jacobians[0])
-        beside = cycle + np.outer([step, -step], right[-1])
-        ahead, behind = self._maps(beside, np.tile(unknowns[-2:], (2, 1)))[1]
-        by_cycle = left[:, -1] @ (ahead - behind) @ basis / (2 * step)
-        row = np.append(by_cycle, jacobians[1:] @ right[-1] @ left[:, -1])
-        return np.append(residual, sizes[-1]), np.vstack([matrix, row])
+        """The equations of a neutral disturbance of length 1, followed by a cycle's unknowns."""
+        q = self.period
+        neutral = unknowns[:q]
+        residual, whole, basis, jacobians = self._linearised(unknowns[q:], neutral)
+        matrix, pulls = np.zeros((2 * q + 1, 2 * q + 2)), neutral @ jacobians
+        matrix[:q, q:], matrix[q:-1, :q], matrix[-1, :q] = whole, jacobians[..., 0], 2 * neutral
+        matrix[q:-1, q:-2], matrix[q:-1, -2:] = jacobians[..., 3] @ basis, pulls[:, 1:3]
+        return np.concatenate([residual, pulls[:, 0], [neutral @ neutral - 1]]), matrix
 
     def _jacobian(self, unknowns: FloatArray) -> FloatArray:
-        return np.asarray(self._maps(self._cycle(unknowns)[0][None], unknowns[None, -2:])[1][0])
+        return self._maps(self._cycle(unknowns)[0][:, None], unknowns[-2:, None])[1][..., 0]
+
+    def _along_fold(self, start: FloatArray, way: FloatArray, least: float) -> tuple[Any, str]:
+        """Return the folds from a start on, down to the ``least`` amplitude, and the ending."""
+        q, neutral = self.period, np.linalg.svd(self._jacobian(start))[2][-1]
+        box = np.hstack([np.outer([-1, 1], np.full(q, math.inf)), self._box])
+        box[0, _AMPLITUDE] = least
+        start, way = np.r_[neutral, start], np.r_[np.zeros(q), way]
+        points, ending = one_way(self._fold, start, way, self._scale, tuple(box))
+        return [point[q:] for point in points], ending
 
     def edges(self) -> list[Edge]:
         """Return both edges, or one line if the tongue stays too narrow. May raise ``Lost``."""
@@ -140,12 +159,11 @@ class Tongue:
     def _onwards(self, fold: FloatArray) -> tuple[list[FloatArray], str]:
         """Follow a fold away from the tip. If it runs into another tip, hold the phase again."""
         line, ending, way = [fold], "edge", np.eye(len(fold))[_AMPLITUDE]
-        low, high = list(self._box[0]), self._box[1]
         while line[-1][_AMPLITUDE] > 2 * _LEAST * self.unit:
-            low[_AMPLITUDE] = line[-1][_AMPLITUDE] / 2
-            part, ending = one_way(self._fold, line[-1], way, self._scale, (low, high))
+            least = line[-1][_AMPLITUDE] / 2
+            part, ending = self._along_fold(line[-1], way, least)
             line, way = line + part[1:], -abs(way)
-            if ending == "edge" and line[-1][_AMPLITUDE] > low[_AMPLITUDE]:
+            if ending == "edge" and line[-1][_AMPLITUDE] > least:
                 break
             with suppress(Lost):
                 aside = line[-1] + np.eye(len(fold))[_PHASE] * math.pi / (4 * self.period)
@@ -175,16 +193,22 @@ class Tongue:
             return float(np.linalg.slogdet(matrix)[0] * np.linalg.svd(matrix)[1][-1])
 
         found: list[FloatArray] = []
-        for first, second in pairwise(ring):
-            if test(first) * test(second) < 0:
+        for (first, before), (second, after) in pairwise((each, test(each)) for each in ring):
+            if before * after < 0:
                 fold = located(self._holding(_AMPLITUDE), first, second, test, scale)
                 if all(abs((fold - other) / scale)[-2:].max() > 1e-3 * width for other in found):
                     found.append(fold)
         return found
 
     def _edge(self, line: list[FloatArray], ending: str) -> Edge:
-        rows = [self.tip[:3], *(np.r_[self._cycle(each)[0].mean(), each[-2:]] for each in line)]
+        cycles, values = np.array([self._cycle(each)[0] for each in line]).T, np.array(line).T[-2:]
+        rows = np.vstack([self.tip[:3], np.column_stack([cycles.mean(axis=0), values.T])])
+        attracts, width = [], self.plane.lags + 2 * self.period + self.plane.local.graph.width
+        for part in batches(len(line), self.period * width):
+            by_filter = self._walk(cycles[:, part], values[:, part])[1]
+            slopes = (by_filter.T @ self.plane.bank).reshape(self.period, -1, self.plane.lags)
+            attracts += attracts_at_fold(slopes.swapaxes(0, 1)).tolist()
         amplitude = line[-1][_AMPLITUDE] / self.unit
         if ending == "edge" and not 2 * _LEAST < amplitude < 0.999 * _LARGEST:
             ending = "tip" if amplitude < 1 else "the cycle grows without bound"
-        return Edge(np.array(rows), ending)
+        return Edge(rows, np.array(attracts[:1] + attracts), ending)
