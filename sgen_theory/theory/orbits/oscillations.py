@@ -75,7 +75,8 @@ class Oscillations:
             self.curves += oscillating_curves(bank, leg, self.span)
         self._images += [(change, bank, images)] if images else []
         named = (in_parameter(event, bank) for event in events)
-        return [event for event in named if self.span[0] <= event.critical <= self.span[1]]
+        low, high = self.span + _AT_THE_END * np.ptp(self.span) * np.array([-1, 1])
+        return [event for event in named if low <= event.critical <= high]
 
     def _mirrored(self, change: Change) -> bool:
         """Add the mirror image of a route that is known, if an odd model has one; say if so."""

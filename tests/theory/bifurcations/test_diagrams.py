@@ -89,7 +89,13 @@ def test_a_range_that_starts_past_the_onset():
         ("a*x1*(1 - x1)", 3, 3.3, [("flip", 3)], ["cycle"]),
         ("a*x1*(1 - x1)", 1, 3, [("transcritical", 1), ("flip", 3)], []),
         ("a*x1*(1 - x2)", 2.1, 2, [("hopf", 2)], ["circle"]),
-        ("-(1 + a)*x1 - x1**3 + x1**5", -0.5, 0, [("flip", 0), ("fold", -0.25)], ["cycle"]),
+        (  # at a = 0 the cycle 1, -1 also has a multiplier 1
+            "-(1 + a)*x1 - x1**3 + x1**5",
+            -0.5,
+            0,
+            [("flip", 0), ("fold", -0.25), ("pitchfork", 0)],
+            ["cycle"],
+        ),
     ],
 )
 def test_a_bifurcation_right_on_an_end(formula, start, stop, expected, oscillations):

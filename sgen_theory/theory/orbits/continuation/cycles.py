@@ -87,9 +87,10 @@ class Cycles:
         self.bank, self.period, self.tones, self._size = bank, period, tones, size
         padded = np.pad(bank.filters, ((0, 0), (1, -(bank.lags + 1) % (2 * period))))
         early, late = np.split(padded.reshape(len(padded), -1, 2 * period).sum(axis=1), 2, axis=1)
-        self._folded = {1: early + late, -1: early - late}
-        times = np.arange(period)
-        self._back, self._wraps = (times[:, None] - times) % period, times[:, None] < times
+        used = np.flatnonzero(early.any(axis=0) | late.any(axis=0))
+        self._folded = {1: (early + late)[:, used], -1: (early - late)[:, used]}
+        self._times = np.arange(period)[:, None]
+        self._back, self._wraps = (self._times - used) % period, self._times < used
         self._look = lru_cache(maxsize=4)(self._looked)
 
     def scale(self, point: FloatArray) -> FloatArray:
@@ -110,16 +111,18 @@ class Cycles:
     def _matrix(self, slopes: FloatArray, multiplier: int) -> FloatArray:
         """Return the linearised equations of a disturbance that each period multiplies so."""
         by_lag = slopes.T @ self._folded[multiplier]
-        loop = np.take_along_axis(np.broadcast_to(by_lag, self._back.shape), self._back, axis=1)
-        return np.eye(self.period) - np.where(self._wraps, multiplier * loop, loop)
+        matrix = np.eye(self.period)
+        matrix[self._times, self._back] -= np.where(self._wraps, multiplier * by_lag, by_lag)
+        return matrix
 
     def at_gain(self, rows: FloatArray, gain: float) -> tuple[FloatArray, FloatArray]:
         """Return x - g and its Jacobian for many rows of values at once."""
         filtered = np.hstack(self._folded[1] @ rows[:, self._back.T])
         output, slopes, _ = self.bank.respond(filtered, gain)
-        by_lag = np.broadcast_to(slopes.T @ self._folded[1], (rows.size, self.period))
-        loops = np.take_along_axis(by_lag.reshape(*rows.shape, -1), self._back[None], axis=2)
-        return rows - output.reshape(rows.shape), np.eye(self.period) - loops
+        by_lag = np.broadcast_to(slopes.T @ self._folded[1], (rows.size, self._back.shape[1]))
+        matrices = np.tile(np.eye(self.period), (len(rows), 1, 1))
+        matrices[:, self._times, self._back] -= by_lag.reshape(len(rows), *self._back.shape)
+        return rows - output.reshape(rows.shape), matrices
 
     def equations(self, point: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Return x - g at each time, and its derivatives."""

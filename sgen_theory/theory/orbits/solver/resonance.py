@@ -19,6 +19,8 @@ LONGEST_CYCLE = 4096
 _FIRM_LOCKING = 1e-7
 _STEPS_PER_PERIOD = 18
 _SWEEPS = 6
+# A lone detuning that a step changes by less than this share is far from a zero: steps are longer.
+_FLAT, _LONG_STRIDE = 0.02, 3
 
 
 class NotLocked(NotConverged):
@@ -89,15 +91,18 @@ def _locked_along(
     pair = [cycle, slider.turn(cycle, step * way)]
     if all(abs(drift(each)) <= noise for each in pair):
         return cycle
-    for _ in range(3):
+    for narrowed in range(3):
         sign = 1 if drift(pair[1]) > 0 else -1
-        seen = pair[::sign]
-        for count in range(most):
+        seen, count, steps = pair[::sign], 0, 1
+        while count < most:
             behind, ahead = seen[-2:][::sign]
             if drift(behind) > 0 >= drift(ahead):
                 return _false_position(slider, drift, behind, ahead, noise)
-            stride = min(step * growth**count, max(step, 0.2))
+            flat = abs(drift(ahead) - drift(behind)) < _FLAT * steps * abs(drift(seen[-1]))
+            steps = _LONG_STRIDE if lone and flat and not narrowed and count else 1
+            stride = steps * min(step * growth**count, max(step, 0.2))
             seen.append(slider.turn(seen[-1], sign * stride * way))
+            count += steps
         # Near the edge of an Arnold tongue the sign changes only in a narrow range of phases.
         nearest = min(seen, key=lambda each: abs(drift(each)))
         if abs(drift(nearest)) > 0.02 * (max(map(drift, seen)) - min(map(drift, seen))):

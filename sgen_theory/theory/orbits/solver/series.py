@@ -86,12 +86,17 @@ class Harmonics(Record):
         """Those of the grid's axes that need a transform: a cycle of one step does not."""
         return tuple(range(-max(1, len(self.shape) - (self.period == 1)), 0))
 
+    @cached_property
+    def _half(self) -> tuple[Any, Any]:
+        """Which modes a half spectrum holds, and where."""
+        half = self.places[-1] <= self.shape[-1] // 2
+        return half, (..., *(place[half] for place in self.places))
+
     def to_grid(self, coefficients: Any) -> Any:
         """Return the values on the grid of real series, one for each row of coefficients."""
-        half = self.places[-1] <= self.shape[-1] // 2
+        half, where = self._half
         shape = (*coefficients.shape[:-1], *self.shape[:-1], self.shape[-1] // 2 + 1)
         spectrum = np.zeros(shape, coefficients.dtype)
-        where: Any = (..., *(place[half] for place in self.places))
         spectrum[where] = coefficients[..., half]
         sizes = [self.shape[axis] for axis in self._axes]
         return fft.irfftn(spectrum, sizes, self._axes, norm="forward", overwrite_x=True)
@@ -102,10 +107,19 @@ class Harmonics(Record):
 
     def read(self, spectrum: Any, modes: IntArray) -> Any:
         """Return a half spectrum's coefficients at any modes."""
+        flipped, where = self._own_places if modes is self.modes else self._half_places(modes)
+        found = spectrum[where]
+        return np.where(flipped, found.conj(), found)
+
+    @cached_property
+    def _own_places(self) -> tuple[Any, Any]:
+        return self._half_places(self.modes)
+
+    def _half_places(self, modes: IntArray) -> tuple[Any, Any]:
+        """Return which modes a half spectrum holds as their mirror images, and where all are."""
         flipped = modes[..., -1] % self.shape[-1] > self.shape[-1] // 2
         places = np.where(flipped[..., None], -modes, modes) % self.shape
-        found = spectrum[(..., *places.T)]
-        return np.where(flipped, found.conj(), found)
+        return flipped, (..., *places.T)
 
     def modes_where(self, chosen: Any) -> IntArray:
         """Return the modes marked in a mask over a half spectrum, and their mirror images."""
@@ -233,7 +247,7 @@ class FourierSeries(Record):
         """Return exp(2 pi i t frequency), one row for each time, in the precision of ``turns``."""
         real = turns.dtype.type
         # Whole turns are removed exactly, so that long windows cost no accuracy.
-        coarse = np.round(turns * 2**28) / 2**28
+        coarse = np.rint(turns * 2**28) / 2**28
         angles = (np.outer(times, self.harmonics.modes[:, 0]) % self.period) / real(self.period)
         angles += wrapped(np.outer(times, wrapped(self.winding @ coarse)))
         angles += np.outer(times, self.winding @ (turns - coarse))
@@ -253,7 +267,7 @@ class FourierSeries(Record):
 
 def wrapped(turns: Any) -> Any:
     """Return turns without their whole part, between -1/2 and 1/2."""
-    return turns - np.round(turns)
+    return turns - np.rint(turns)
 
 
 def pack(coefficients: Any) -> Any:
