@@ -21,6 +21,7 @@ class BifurcationCurve(Record):
     fixed point, or a tongue's mean. ``coefficients`` is that of the normal form, and NaN at a point
     of codimension 2. ``borders_stable`` says whether all other multipliers are inside the circle.
     On a tongue's edge those are the cycle's: only where it is true is an attracting cycle born.
+    ``frequencies`` is the critical multiplier's angle, in radians per step.
     """
 
     kind: str
@@ -52,6 +53,8 @@ class CodimensionTwoPoint(Record):
     """A point at which two conditions hold, with the fixed point's ``value`` there.
 
     ``frequencies`` are those of the complex multipliers on the unit circle, in radians per step.
+    ``kind`` is a name such as ``"1:2"`` or ``"cusp"``, and ``borders_stable`` says whether all
+    other multipliers are inside the circle.
     """
 
     kind: str
@@ -82,7 +85,8 @@ class StabilityDiagram(Plottable):
     """The bifurcations of all fixed points in a ``box`` of the two ``parameters``.
 
     ``stable[i, j]`` is the number of stable fixed points at ``axes[0][i]`` and ``axes[1][j]``.
-    ``notes`` has a sentence for whatever was left out or could not be followed.
+    ``notes`` has a sentence for whatever was left out or could not be followed. ``curves`` are the
+    bifurcation curves, and ``points`` those of codimension 2.
     """
 
     parameters: tuple[str, ...]
