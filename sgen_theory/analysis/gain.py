@@ -219,7 +219,11 @@ def gain_scan(model: Model, margin: GainMargin | None, seed: int) -> GainScan:
         known = [own, *(mark.gain for mark in marks)]
         margin_width = max(float(np.ptp(known)) / 2, abs(own) / 8) or 1.0
         gains = np.linspace(min(known) - margin_width, max(known) + margin_width, _SCAN_GAINS)
-        models = [model.with_parameters(**{name: value}) for value in gains]
+        allowed = {}
+        for value in gains:
+            with suppress(SgenError):  # a positive symbol, say, takes no other values
+                allowed[value] = model.with_parameters(**{name: value})
+        gains, models = np.array(list(allowed)), list(allowed.values())
     burn_in = _burn_in(model)
     values = [
         simulate(each, _SCAN_VALUES, seed=seed, burn_in=burn_in, on_divergence="keep")

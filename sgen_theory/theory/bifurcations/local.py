@@ -26,7 +26,7 @@ from ...core.arrays import FloatArray
 from ...core.exact import to_float
 from ...core.precision import to_ball
 from ...model.arithmetic import Signal
-from ...model.network import Model
+from ...model.network import Model, graph_varying
 from ..arithmetic.balls import Balls
 from ..arithmetic.transfer import BallTransfer
 from ..arithmetic.weights import weight_sum
@@ -96,7 +96,7 @@ class Local:
     """A model whose parameters ``names`` vary. The others keep the model's values."""
 
     def __init__(self, model: Model, names: Sequence[str]) -> None:
-        self.model, self.names, self.graph = model, tuple(names), model.parameter_graph
+        self.model, self.names, self.graph = model, tuple(names), graph_varying(model, names)
         self.exact_sums = [weight_sum(row) for row in self.graph.bank.rows]
         self._floats, self._balls = FloatNumbers(self), dict[int, BallNumbers]()
 
@@ -189,7 +189,7 @@ class Place:
 
     @property
     def by_filter(self) -> Any:
-        """The derivative of g by each filter of ``parameter_graph.bank``."""
+        """The derivative of g by each filter of ``graph.bank``."""
         return self._sensitivities[:, 0, 0]
 
     @property

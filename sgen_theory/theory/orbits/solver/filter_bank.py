@@ -9,7 +9,7 @@ import numpy as np
 
 from ....core.arrays import ComplexArray, FloatArray
 from ....model.arithmetic import FLOAT64, Arithmetic, Signal
-from ....model.network import Model
+from ....model.network import Model, graph_varying
 from ....model.weights import Fourier
 from .series import FourierSeries, NotConverged
 
@@ -43,7 +43,8 @@ class FilterBank:
         self, model: Model, arithmetic: Arithmetic = FLOAT64, axis: Axis | None = None
     ) -> None:
         self.model, self.lags, self._arithmetic = model, model.lags, arithmetic
-        self.axis, self._graph = axis, model.graph if axis is None else model.parameter_graph
+        self.axis = axis
+        self._graph = model.graph if axis is None else graph_varying(model, [axis.name])
         self._name, self._unit = ("gain", 1.0) if axis is None else (axis.name, axis.unit)
         self.least_gain = 0.0 if axis is None else 1.0  # for steps that are relative to it
         rows = arithmetic.matrix(self._graph.bank)
