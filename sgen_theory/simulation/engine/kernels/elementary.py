@@ -139,9 +139,16 @@ def prompt_tanh(x: Lanes) -> Lanes:
 
 
 def logistic(x: Lanes) -> Lanes:
-    """Return 1/(1 + e^-x)."""
-    small = exp(-abs(x))
-    return where(x < 0, small, 1.0) / (1 + small)
+    """Return 1/(1 + e^-x), from e^-|x| = 2^n q(r)/q(-r) as in ``tanh``, with one division."""
+    q = [math.comb(6, k) / math.perm(12, k) for k in range(7)]
+    exponent, spare = at_least(-abs(x), -750.0), 64  # 2^n itself may be out of range
+    shifted = fma(exponent, float(1 / _LN2), ROUNDER + _BIAS + spare)
+    r = _reduced(exponent, shifted - (ROUNDER + _BIAS + spare), _LN2, 2)
+    square = r * r
+    even, odd = square * polynomial(square, q[2::2]), polynomial(square, q[1::2])
+    power = (shifted.reinterpreted() << 52).reinterpreted()
+    small, large = power * fma(fma(r, odd, even), 2.0**-spare, 2.0**-spare), 1 - fma(r, odd, -even)
+    return where(x < 0, small, large) / (small + large)
 
 
 def log1p(x: Lanes, terms: int = 17) -> Lanes:

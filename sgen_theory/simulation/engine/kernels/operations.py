@@ -28,6 +28,10 @@ from .layout import ZERO, Builder
 
 Slots: TypeAlias = NDArray[np.int64]
 _IDENTITY = ACTIVATIONS["identity"]
+# In a smaller graph, looking for maps to join takes longer than it saves.
+_FEW_OPERATIONS = 8
+# A map of more units fills the registers by itself.
+_NARROW = 4 * LANES
 
 
 class Combination(NamedTuple):
@@ -128,6 +132,28 @@ class Lowering:
             self.terms = last.pairs[0].tolist()
         else:
             self.terms = [int(self._slots(last)[0]), ZERO]
+        if len(self.operations) > _FEW_OPERATIONS:
+            self._join_siblings()
+
+    def _join_siblings(self) -> None:
+        """Make one map of those that differ only in their weights, as a recurrence's gates do.
+
+        A narrow map waits for its own sums and activations, where a wide one overlaps them.
+        """
+        families: dict[Any, list[int]] = {}
+        for slot, part in self.operations.items():
+            families.setdefault(_kinship(part) or slot, []).append(slot)
+        moved, self.builder.slots = np.full(self.builder.slots, ZERO), min(self.operations)
+        old, self.operations = self.operations, {}
+        for family in families.values():
+            first, *others = (old[slot] for slot in family)
+            if isinstance(first, Pairwise):
+                first = first._replace(pairs=moved[first.pairs])
+            elif first.inputs is not None:
+                first = first._replace(inputs=moved[first.inputs])
+            units = np.concatenate([slot + np.arange(old[slot].units) for slot in family])
+            moved[units] = self._slots(_stacked([first, *others]) if others else first)
+        self.terms = moved[self.terms].tolist()
 
     def _lowered(self, node: nodes.Node, operands: list[Value], exact: bool) -> Value:
         match node:
@@ -178,6 +204,22 @@ class Lowering:
 def used_columns(matrix: FloatArray) -> NDArray[np.int64]:
     """Return the columns that matter, last first: a sum should wait for its newest term only."""
     return np.nonzero(matrix.any(axis=0))[0][::-1]
+
+
+def _kinship(part: Operation) -> Any:
+    """Return what maps must share to be joined, or ``None``. Each must fill whole vectors."""
+    if isinstance(part, Pairwise) or part.inputs is None or part.is_constant:
+        return None
+    if part.units % LANES or part.units > _NARROW:
+        return None
+    unused = (~part.matrix.any(axis=0)).tobytes()  # left out of the sums, even if not finite
+    return part.inputs.tobytes(), unused, part.activation.formula, part.scale, part.exact
+
+
+def _stacked(parts: list[Any]) -> Map:
+    biases = [np.zeros(part.units) + (0.0 if part.bias is None else part.bias) for part in parts]
+    matrix = np.concatenate([part.matrix for part in parts])
+    return Map._make(parts[0])._replace(matrix=matrix, bias=np.concatenate(biases))
 
 
 def _constant(numbers: FloatArray) -> Map:
