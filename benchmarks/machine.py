@@ -9,12 +9,13 @@ import numpy as np
 from sgen_theory.model.activations import activation
 from sgen_theory.simulation.engine.kernels.calls import call, evaluate, pointer
 from sgen_theory.simulation.engine.kernels.forms import array_routine, scalar_routine
-from sgen_theory.simulation.engine.kernels.lanes import LANES, Variable, fma, loop, traced
+from sgen_theory.simulation.engine.kernels.lanes import Variable, fma, loop, register_lanes, traced
 
 from .harness import Job, close
 
 COUNT = 10**6
-SUMS = 12  # vectors: enough to fill the multipliers, and few enough to stay in registers
+SUMS = 12  # registers: enough to fill the multipliers, and few enough to leave some over
+LANES = register_lanes()
 
 
 @numba.njit(fastmath={"contract"})
