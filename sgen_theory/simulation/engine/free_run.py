@@ -11,7 +11,7 @@ from ...model.black_box import BlackBox
 from ...model.network import Model
 from ...model.weights import Matrix, Vector
 from . import advance, plan_for
-from .cost import steps_within
+from .cost import charge, step_seconds, steps_within
 
 EPSILON = float(np.finfo(float).eps)
 # Values this small count as zero: little further down, float64 loses digits.
@@ -23,6 +23,7 @@ _CALL_SECONDS = 0.25
 
 def run_from(model: Model, before: FloatArray, steps: int) -> FloatArray:
     """Return the last N values of ``before`` and the next ``steps``. An overflow stays in it."""
+    charge(steps * step_seconds(model))
     run = np.zeros(model.lags + steps)
     run[: model.lags] = before[-model.lags :]
     plan, length = plan_for(model), steps_within(model, _CALL_SECONDS)

@@ -1,5 +1,6 @@
 """What a noise-free path does in the long run, whatever its rounding."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,19 @@ import numpy as np
 from ...core.arrays import FloatArray, Seed, generator
 from ...model.network import Model, runnable_model
 from ..engine import starting_window
+from ..engine.cost import Spent, allowance
+from ..engine.free_run import run_from
 from ..outcomes.classifier import classify, step_limit
 from ..outcomes.landings import off_repellers
-from ..outcomes.result import LongRun
+from ..outcomes.result import LongRun, doubted
 from .twins import confirmed
 
 __all__ = ["LongRun", "long_run"]
+
+# The counted work of a default call: the path, its tests and its twins together.
+_MOST_SECONDS = 35
+_TOO_DEAR = "takes more work than is done by default for a network this large; give max_steps"
+_SHOWN_STEPS = 64
 
 
 def long_run(
@@ -32,6 +40,7 @@ def long_run(
         history: The start, oldest first; by default the model's own, or a small random one.
         seed: For a random start and the draws of the tests.
         max_steps: The most steps to follow; by default about six million, and more for N above 128.
+            A large network gets fewer, and about half a minute of counted work in all.
 
     Examples:
         >>> from sgen_theory import perceptron
@@ -45,8 +54,18 @@ def long_run(
     def judge(network: Model, start: FloatArray) -> LongRun:
         return confirmed(classify(network, start, rng, limit), network, start, rng, limit)
 
-    found = classify(model, window, rng, limit)
-    with np.errstate(all="ignore"):  # twins and kicks may overflow
-        # A stream of its own, so that the twins do not depend on this check.
-        checked = off_repellers(found, model, window, generator(0), judge)
-        return confirmed(found, model, window, rng, limit) if checked is found else checked
+    found, is_limited = None, max_steps is None and not model.body.black_boxes
+    try:
+        # Twins and kicks may overflow.
+        with allowance(_MOST_SECONDS if is_limited else math.inf), np.errstate(all="ignore"):
+            found = classify(model, window, rng, limit)
+            # A stream of its own, so that the twins do not depend on this check.
+            checked = off_repellers(found, model, window, generator(0), judge)
+            return confirmed(found, model, window, rng, limit) if checked is found else checked
+    except Spent:
+        if found is not None:
+            return doubted(found, f"{found.reason}, but ruling out rounding {_TOO_DEAR}")
+    path = run_from(model, window, _SHOWN_STEPS)
+    path = path[: int(np.append(np.isfinite(path), False).argmin())]
+    reason = f"judging the path {_TOO_DEAR}"
+    return LongRun("undecided", reason, tail=model.to_data(path), network_tail=path)

@@ -12,7 +12,7 @@ from ...core.arrays import FloatArray
 from ...model.network import Model
 from ..attractors import Recogniser, same_attractor
 from ..engine import advance, block_plan_for, plan_for
-from ..engine.cost import step_work
+from ..engine.cost import BLOCK_SPEED, charge, step_seconds, step_work
 from ..engine.free_run import VANISHED, run_from
 from ..outcomes.classifier import LARGEST_START, PATIENCE, classify
 from ..outcomes.escape import HUGE
@@ -79,6 +79,7 @@ def confirmed(
 
 
 def _twin(model: Model, path: FloatArray, rng: np.random.Generator) -> FloatArray:
+    charge((len(path) - model.lags) * step_seconds(model))
     twin = _ROUNDING * path * rng.uniform(-1, 1, len(path))
     twin[: model.lags] = path[: model.lags]
     advance(plan_for(model), twin)
@@ -103,6 +104,7 @@ def _parting(model: Model, window: FloatArray, steps: int, rng: np.random.Genera
 def _advanced(model: Model, twins: list[FloatArray], steps: int) -> list[FloatArray]:
     """Return the twins' windows that many steps later."""
     lags = model.lags
+    charge(steps * len(twins) * step_seconds(model) / BLOCK_SPEED)
     block = np.empty((lags + _CHUNK, len(twins)))
     block[:lags] = np.transpose(twins)
     for start in range(0, steps, _CHUNK):

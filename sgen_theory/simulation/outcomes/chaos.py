@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..engine.cost import step_seconds
+from ..engine.cost import slope_seconds
 from ..lyapunov import kaplan_yorke
 from .result import LongRun
 from .stage import SHOWN_EXPONENTS, Stage, shortest_stage
@@ -20,27 +20,27 @@ def chaotic(stage: Stage) -> LongRun | None:
     growing = ranges[2] > 1.15 * ranges[1] > 1.15**2 * ranges[0]
     if growing or min(ranges) <= max(0.3 * max(ranges), 1e3 * stage.noise):
         return None
-    steps = min(8 * shortest_stage(model), stage.steps)
+    steps = min(8 * shortest_stage(model), stage.watched)
     rate, error = stage.exponents(1, steps // 8)
     if rate[0] < -4 * error[0] - 8 * 8 / steps:
         return None
     while True:
         exponents, errors = stage.exponents(SHOWN_EXPONENTS, steps)
         sure = exponents[0] > 5 * errors[0] and exponents[0] * steps > 30
-        if (sure and errors[0] < min(0.002, exponents[0] / 10)) or steps >= stage.steps:
+        if (sure and errors[0] < min(0.002, exponents[0] / 10)) or steps >= stage.watched:
             break
         if exponents[0] < -4 * errors[0]:
             return None
-        steps *= 4
+        steps = min(4 * steps, stage.watched)
     if not sure:
         return None
     # Chaos that has just ended still has a positive mean exponent, but none in the last part.
-    if stage.exponents(1, min(steps, stage.steps) // 4)[0][0] < 0.2 * exponents[0]:
+    if stage.exponents(1, steps // 4)[0][0] < 0.2 * exponents[0]:
         return None
-    count, steps = len(exponents), min(steps, stage.steps)
+    count = len(exponents)
     while (dimension := kaplan_yorke(exponents, errors, model.lags)) is None:
         # Each try takes the path's gradients again, so a slow model gets one.
-        slow = steps * step_seconds(model) > _SLOW_SECONDS
+        slow = steps * slope_seconds(model) > _SLOW_SECONDS
         count = max(2 * count, _MOST_EXPONENTS * slow)
         if count > _MOST_EXPONENTS or steps * model.lags * count > _DIMENSION_WORK:
             break

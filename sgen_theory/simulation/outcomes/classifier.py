@@ -35,6 +35,8 @@ TAIL = 8192
 NEAR = 0.01
 # A black box may take a million times longer for a step than a network, so it gets a time.
 BLACK_BOX_SECONDS = 20
+# So does a large network. Its tests take about as long again.
+NETWORK_SECONDS = 12
 
 
 def step_limit(model: Model, max_steps: int | None, seconds: float | None = None) -> int:
@@ -46,9 +48,9 @@ def step_limit(model: Model, max_steps: int | None, seconds: float | None = None
     if max_steps is not None:
         return whole_number(max_steps, "max_steps", least, max(MOST_STEPS, 5 * least))
     most = max(min(1400 * least, 3 * LONGEST_STAGE // 2), 5 * least)
-    seconds = seconds or (BLACK_BOX_SECONDS if model.body.black_boxes else math.inf)
+    seconds = seconds or (BLACK_BOX_SECONDS if model.body.black_boxes else NETWORK_SECONDS)
     total = stage = least
-    while total < most and (total + 4 * stage) * step_seconds(model) <= seconds:
+    while total < most and min(total + 4 * stage, most) * step_seconds(model) <= seconds:
         stage *= 4
         total += stage
     # Once trees are on their cycle, which the first stage may see only in part, steps are free.

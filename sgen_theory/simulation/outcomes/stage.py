@@ -6,11 +6,15 @@ import numpy as np
 
 from ...core.arrays import FloatArray
 from ...model.network import Model
+from ..engine.cost import charge, slope_seconds
 from ..engine.free_run import round_off, run_from
 from ..lyapunov.growth_rates import descending, mean_rates, stride_for
 from ..lyapunov.tangent import Tangents
 
 SHOWN_EXPONENTS = 3
+# Exponents are taken over the steps that fit into this time, or else over a share of the stage at
+# which they cost about as much as its path did.
+_WATCH_SECONDS, _WATCHED_SHARE = 6, 1 / 16
 
 
 def shortest_stage(model: Model) -> int:
@@ -38,10 +42,19 @@ class Stage:
         """The most by which rounding alone makes two values differ."""
         return 32 * round_off(self.model, self.end)
 
+    @cached_property
+    def watched(self) -> int:
+        """The most steps to take exponents over: all of them, unless slopes are dear."""
+        if self.model.body.black_boxes:
+            return self.steps
+        affordable = max(_WATCH_SECONDS / slope_seconds(self.model), _WATCHED_SHARE * self.steps)
+        return min(self.steps, max(int(affordable), shortest_stage(self.model)))
+
     def exponents(self, count: int, steps: int) -> tuple[FloatArray, ...]:
         """Return exponents and errors over about the last ``steps``, a fifth of them to align."""
         lags, count = self.model.lags, min(count, self.model.lags)
         steps = min(steps, self.steps)
+        charge(steps * slope_seconds(self.model))
         stride = stride_for(steps * 4 // 5, count)
         growth = np.zeros((steps * 4 // 5 // stride, count))
         split = len(self.run) - len(growth) * stride

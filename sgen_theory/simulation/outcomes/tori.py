@@ -36,10 +36,10 @@ def winding(stage: Stage) -> LongRun | None:
     if not stage.model.is_linear and any(_lingers(stage, turn) for turn in found.frequencies):
         return None
     count = min(len(found.frequencies) + 2, model.lags)
-    watched = stage.steps
+    watched = stage.watched
     exponents, errors = stage.exponents(count, watched)
     zero = np.abs(exponents) <= np.maximum(4 * errors, 1e-5 / watched)
-    zero &= errors * watched < (3 if patient else 0.1)
+    zero &= errors * watched < (3 if watched >= _PATIENT * shortest_stage(model) else 0.1)
     zeros = int(np.append(zero, False).argmin())
     if zeros == 0 or (zeros < count and exponents[zeros] > -4 * errors[zeros]):
         return None
