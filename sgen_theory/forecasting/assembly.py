@@ -52,9 +52,10 @@ def assembled(choice: Choice, rng: np.random.Generator, **fields: Any) -> Model:
 def _linear_model(setting: Setting) -> Model:
     scale, way, fit = setting.scale, setting.differencing, setting.linear
     centre = 0.0 if way.degree else scale.centre
-    shortcut = np.zeros(max(len(fit.polynomial) - 1, 1))
-    shortcut[: len(fit.polynomial) - 1] -= fit.polynomial[1:]
-    model = linear(shortcut, scale.spread * fit.constant + centre * fit.polynomial.sum())
-    if way.degree:
-        model = on_levels(model, way.order, way.seasonal, way.period)
+    constant = scale.spread * fit.constant + centre * fit.polynomial.sum()
+    if len(fit.polynomial) == 1:  # no idle lag, for which the gaps may leave no room
+        model = linear(0.0 - way.polynomial[1:] if way.degree else [0.0], constant)
+    else:
+        model = linear(0.0 - fit.polynomial[1:], constant)
+        model = on_levels(model, way.order, way.seasonal, way.period) if way.degree else model
     return model.replace(noise=held_out_noise(fit.errors, scale.spread), transform=scale.transform)

@@ -27,7 +27,8 @@ class Sample:
     """
 
     def __init__(self, series: FloatArray, lags: Sequence[int], filters: Any = ()) -> None:
-        self.mean, self.spread = float(np.nanmean(series)), float(np.nanstd(series)) or 1.0
+        known = [0.0] if np.isnan(series).all() else series  # gaps may leave no difference
+        self.mean, self.spread = float(np.nanmean(known)), float(np.nanstd(known)) or 1.0
         values = np.round((series - self.mean) / self.spread / GRID) * GRID
         self._filters = {-1 - index: np.r_[0.0, row] for index, row in enumerate(filters)}
         self.filters = tuple(self._filters)

@@ -14,6 +14,9 @@ LEAST_FREEDOM = 4
 # A short series may not have shown its worst yet: the variance grows by this over its length.
 UNSEEN_ERRORS = 2.0
 KEPT_ERRORS = 2_000
+# By this many standard errors, the latest errors must outrank the others in size to stand alone.
+# Steady noise does so in well under one series in a hundred, wherever the change is sought.
+CLEAR_RISE = 4.0
 
 
 def held_out_noise(errors: FloatArray, spread: float) -> Resampled:
@@ -37,10 +40,25 @@ def noise_sizes(errors: FloatArray, quantiles: FloatArray) -> FloatArray:
     """Return those quantiles of the coming noise's size, as multiples of the errors' own."""
     squares = errors[~np.isnan(errors)] ** 2 + 1e-300
     weights = 0.5 ** (np.arange(len(squares))[::-1] / (HALF_LIFE * len(squares)))
+    risen = np.arange(len(squares)) >= _start_of_rise(squares)
+    if risen.any() and squares[risen].mean() > np.average(squares, weights=weights):
+        weights = weights * risen
     freedom = max(weights.sum() ** 2 / (weights @ weights) - 1, LEAST_FREEDOM)
     variance = np.average(squares, weights=weights) / squares.mean()
     variance *= 1 + UNSEEN_ERRORS / len(squares)
     return np.sqrt(variance * freedom / special.chdtri(freedom, quantiles))
+
+
+def _start_of_rise(squares: FloatArray) -> int:
+    """Return from where on the errors are clearly larger, or else their count.
+
+    This is Wilcoxon's test at every split. Ranks keep a few outliers from passing for a change.
+    """
+    count, ordered = len(squares), np.sort(squares)
+    ranks = (ordered.searchsorted(squares) + ordered.searchsorted(squares, "right")) / (2 * count)
+    recent = np.arange(1, count)
+    scores = (ranks[:0:-1] - 0.5).cumsum() / np.sqrt(recent * (count - recent) / (12 * count))
+    return count - int(recent[scores.argmax()]) if scores.max(initial=0) > CLEAR_RISE else count
 
 
 def thinned(noise: Resampled) -> Resampled:

@@ -93,6 +93,13 @@ def test_every_other_value_may_be_missing(seed, missing):
     assert ahead.lower[0] < ahead.path[0] < ahead.upper[0]
 
 
+def test_a_walk_needs_no_two_values_in_a_row():
+    values = 5 * np.arange(200) + np.random.default_rng(0).normal(size=200).cumsum()
+    values[::2] = NAN
+    ahead = sg.forecast(sg.fit(values), 1)
+    assert [ahead.lower[0], ahead.upper[0]] == pytest.approx(values[-1] + np.r_[3, 7], abs=0.5)
+
+
 def test_the_analysis_starts_from_the_filled_window():
     model = sg.perceptron([0, 2], history=[-1, -1, NAN, -1])
     assert sg.analyze(model, starts=2).long_run.value == pytest.approx(-0.957504, abs=1e-5)

@@ -24,6 +24,13 @@ def test_a_long_series_is_not_covered_too_well(name):
     assert shares == pytest.approx([0.95] * 3, abs=0.02)
 
 
+def test_noise_that_has_plainly_grown_is_covered():
+    series = np.random.default_rng(0).normal(size=(12, 230)) * np.repeat([0.1, 1], [200, 30])
+    forecasts = [sg.forecast(sg.fit(values, hidden=0), 1) for values in series]
+    # Short of 95%: the weights are fitted as if the noise were steady, and overfit the last values.
+    assert np.mean([norm.cdf(each.upper) - norm.cdf(each.lower) for each in forecasts]) > 0.85
+
+
 def test_daily_data_have_a_week_and_a_year():
     days, rng = pd.date_range("2020-01-01", periods=1826), np.random.default_rng(0)
     year = 30 * np.sin(2 * np.pi * np.arange(1826) / 365.25)
