@@ -89,7 +89,7 @@ def _corrected(equations: Equations, start: Any, scale: FloatArray, across: Any)
             matrix, residual = np.vstack([matrix, across / scale]), np.append(residual, 0.0)
         step = _solved(matrix, residual) if residual.any() else residual
         point, size = point - step * scale, float(abs(step).max())
-        if size < _CONVERGED or (iteration and size**2 < _FORESEEN * previous):
+        if size < _CONVERGED or (iteration and size * size < _FORESEEN * previous):
             return point, matrix
         if iteration > 1 and size > previous:
             break

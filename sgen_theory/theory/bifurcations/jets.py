@@ -59,6 +59,9 @@ class Jets(Arithmetic):
             total[:, k:] += a[:, k : k + 1] * b[:, :-k]
         return total
 
+    def larger(self, a: Signal, b: Signal, ramp: Signal) -> Signal:
+        return np.where(b[:, :1, :1] > a[:, :1, :1], b, a + ramp)
+
     def apply(self, activation: Activation, x: Signal) -> Signal:
         if activation.is_identity:
             return x

@@ -12,7 +12,7 @@ from flint import arb
 import sgen_theory as sg
 from sgen_theory.core.precision import working_precision
 from sgen_theory.theory.bifurcations import coefficients
-from sgen_theory.theory.bifurcations.arclength import Lost, follow, located, polished
+from sgen_theory.theory.bifurcations.arclength import Lost, follow, located, newton, polished
 from sgen_theory.theory.bifurcations.local import Local
 
 REFERENCE = json.loads((Path(__file__).parents[2] / "data" / "delay-maps.json").read_text())
@@ -87,3 +87,8 @@ def test_a_curve_closes_or_ends_with_its_reason():
     assert located(circle, *pair, lambda u: u[0] - 0.6, [1, 1]) == pytest.approx([0.6, 0.8])
     with pytest.raises(Lost, match="not finite"):
         list(follow(lambda u: ([u[1] if u[0] < 1 else math.nan], [[0, 1]]), [0, 0], [1, 0], [1, 1]))
+
+
+def test_newton_gives_up_on_a_step_whose_square_overflows():
+    with pytest.raises(Lost):
+        newton(lambda u: ([1.0], [[1e-200]]), [0.0], [1.0])
