@@ -133,7 +133,7 @@ def test_rare_escapes_of_a_linear_model_follow_its_autocorrelation():
     ("model", "options", "message"),
     [
         (sg.perceptron([-3]), {"level": 0.5, "start": [1]}, "within"),
-        (sg.linear([1]), {"level": 5}, "unstable"),
+        (sg.linear([1]), {"level": 5}, "unit root"),
         (sg.linear([1.1]), {"level": 5}, "no attractor"),
         (sg.linear([0.5]), {"level": 5, "target": [1]}, "leave those"),
         (sg.linear([0.5]), {"level": 5, "update": "parallel"}, "one series"),

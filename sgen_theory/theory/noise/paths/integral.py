@@ -161,7 +161,7 @@ class _Nodes:
         period, rest = self.search.start.period, int(self.tilts.any(axis=1).argmax())
         # Each path has shifts of its own, from the one that moves its passage to the span's end.
         firsts, width = times - span[-1], len(span) + len(self.tilts) - rest - 1
-        starts = firsts + rest
+        starts = firsts.astype(int) + rest
         # Shifted routes reach past both ends of the paths, where the noise is its plain self.
         early, late = (
             self.law.draw(self.rng, np.zeros(max(rows, 0)), len(times), self.precision)

@@ -228,7 +228,7 @@ class Search:
                 shapes += [kicks, kicks * (age > lags + width / 2)]
         phases = range(0, start.period, math.ceil(start.period / 4))
         shapes = [np.pad(shape, (phase, 0)) for shape in shapes for phase in phases]
-        sizes = map(np.linalg.norm, shapes)
+        sizes = [float(np.linalg.norm(shape)) for shape in shapes]
         return [_cut(s / size) for s, size in zip(shapes, sizes, strict=True) if 0 < size < np.inf]
 
     def _bracket(self, pulses: list[FloatArray], scales: FloatArray) -> tuple[Any, Any]:
@@ -236,7 +236,7 @@ class Search:
         table = stacked(pulses)
         first = int(table.any(axis=1).argmax())
         table = table[first - first % self.start.period :].astype(self.precision)
-        sizes = scales.astype(self.precision)
+        sizes: FloatArray = scales.astype(self.precision)
         # In parts, so that memory stays linear in the length.
         parts = np.array_split(np.arange(len(pulses)), math.ceil(len(table) * scales.size / 4e6))
         kicks = ((table[:, p, None] * sizes[p]).reshape(len(table), -1) for p in parts if len(p))
