@@ -44,6 +44,10 @@ class Arithmetic:
         """Multiply unit by unit."""
         return a * b
 
+    def larger(self, a: Signal, b: Signal, ramp: Signal) -> Signal:
+        """Return max(a, b), given relu(b - a). By default any other arithmetic adds it to a."""
+        return np.maximum(a, b) if type(self) is Arithmetic else self.add(a, ramp)
+
     def apply(self, activation: Activation, x: Signal) -> Signal:
         """Return F(x)."""
         return activation.function(x)

@@ -11,6 +11,7 @@ from ..core.records import Record
 from .activations import Activation
 from .arithmetic import Arithmetic, Signal
 from .black_box import BlackBox
+from .extremes import forward_step
 from .nodes import Apply, Constant, Filters, Linear, Node, Opaque, Parameter
 from .weights import Matrix, vector
 
@@ -140,8 +141,8 @@ class Graph(Record):
     def _forward_steps(self) -> list[tuple[Node, tuple[int, ...], slice | None, str]]:
         """Each node with its operands, its rows of the bank, and its name as a parameter."""
         steps, end = [], 0
-        for node, operands in zip(self.nodes, self.operands, strict=True):
-            rows = None
+        for index in range(len(self.nodes)):
+            (node, operands), rows = forward_step(self.nodes, self.operands, index), None
             if isinstance(node, Filters):
                 rows = slice(end, end := end + len(node.weights.rows))
             steps.append((node, operands, rows, node.name if isinstance(node, Parameter) else ""))

@@ -114,6 +114,9 @@ class Intervals(Arithmetic):
         a, b = _reachable(a), _reachable(b)
         return _padded(ranges(*product_range(a[:, 0], a[:, 1], b[:, 0], b[:, 1])))
 
+    def larger(self, a: Signal, b: Signal, ramp: Signal) -> Signal:
+        return np.maximum(a, b)
+
     def apply(self, activation: Activation, x: Signal) -> Signal:
         if activation.is_identity:
             return x

@@ -102,7 +102,7 @@ class Translation:
             logarithm = self.of(sympy.log(formula.base, evaluate=formula.base.is_number))
             return (self.of(formula.exp) * logarithm).through(ELEMENTARY[sympy.exp])
         if formula.func in (sympy.Max, sympy.Min):
-            # A constant comes first, so that max(u, 0) is exactly a ramp.
+            # A constant comes first, so that max(u, 0) is a plain ramp.
             ordered = sorted(formula.args, key=lambda part: not part.is_number)
             return reduce(_larger if formula.func is sympy.Max else _smaller, map(self.of, ordered))
         parts = list(map(self.of, formula.args))
@@ -114,11 +114,11 @@ class Translation:
 
 
 def _larger(a: Expression, b: Expression) -> Expression:
-    return a + (b - a).through("relu")
+    return a + (b - a).through("relu")  # the form that model.extremes recognises
 
 
 def _smaller(a: Expression, b: Expression) -> Expression:
-    return a - (a - b).through("relu")
+    return -_larger(-a, -b)
 
 
 def exponent_beside_one(total: sympy.Expr) -> tuple[sympy.Expr, ...]:

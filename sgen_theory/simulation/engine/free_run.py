@@ -62,6 +62,9 @@ class _RunningError(Arithmetic):
         error = np.maximum(a[:, 1] * np.abs(b[:, 0]), b[:, 1] * np.abs(a[:, 0]))
         return _pair(a[:, 0] * b[:, 0], error)
 
+    def larger(self, a: Signal, b: Signal, ramp: Signal) -> Signal:
+        return np.where(b[:, :1] > a[:, :1], b, a + ramp)
+
     def apply(self, activation: Activation, x: Signal) -> Signal:
         value = activation.function(x[:, 0])
         return _pair(value, x[:, 1] * np.abs(activation.derivative(x[:, 0])) + np.abs(value))
