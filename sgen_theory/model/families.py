@@ -7,11 +7,12 @@ import numpy as np
 
 from ..core.arrays import whole_number
 from ..core.errors import SgenError, brief
-from ..core.exact import Number
+from ..core.exact import Number, exact
 from ..core.limits import MAX_LAGS, MAX_WEIGHTS
 from .activations import Activation
 from .expression import Expression
-from .family import Family
+from .family import Family, require_assumptions
+from .formulas.graphs import lag_symbols
 from .formulas.text import formula as read_formula
 from .layers import Layer, RadialLayer, layer, radial_layer
 from .network import Model
@@ -189,8 +190,9 @@ def delay_map(formula: Any, noise: Any = None, history: Any = None, **parameters
     """Return the model ``x[t] = formula + noise``.
 
     Text is parsed, and never evaluated. It may have 50,000 characters, 50 levels of nesting and
-    exponents up to 1,000. A sympy expression is taken as sympy has simplified it, so a parameter's
-    value must meet its symbol's assumptions.
+    exponents up to 1,000. A sympy expression is taken as sympy has simplified it, so the
+    parameters' values and the history must meet their symbols' assumptions. A path is not held to
+    those of its lags: write ``abs(x1)`` with a real x1, since for a positive one it is x1.
 
     Args:
         formula: Text or a sympy expression, in which ``x1`` is lag 1, ``x2`` lag 2, and so on.
@@ -206,7 +208,12 @@ def delay_map(formula: Any, noise: Any = None, history: Any = None, **parameters
         (Model(x[t] = r*x1*(1 - x2), r 5/2), 0.9375)
     """
     fields = Family(read_formula(formula)).model_fields()
-    return Model(**fields, noise=noise, history=history).with_parameters(**parameters)
+    model = Model(**fields, noise=noise, history=history).with_parameters(**parameters)
+    if model.history is not None:
+        for symbol, lag in lag_symbols(model.formula).items():
+            if np.isfinite(value := model.history[-lag]):
+                require_assumptions(symbol, exact(float(value), "the history"))
+    return model
 
 
 def checked_lags(lags: Any) -> tuple[int, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 import sympy
 
 from ..core.errors import SgenError, brief
+from ..core.exact import exact
 from ..core.records import Record
 from .expression import Expression, filters
 from .formulas.algebra import rebuilt
@@ -21,6 +22,8 @@ from .nodes import Constant, Filters, Linear, Node, Parameter
 from .weights import Component, Fourier, Matrix, Vector, Weights, fourier, vector
 
 Values = Mapping[str, sympy.Expr]
+# This share of a range lies between its end and the first value that is checked.
+_JUST_INSIDE = sympy.Rational(1, 10**12)
 
 
 class Family(Record):
@@ -141,11 +144,25 @@ class Family(Record):
         return parts[-1].graph()
 
 
+def _broken(symbol: sympy.Symbol, value: sympy.Expr) -> list[str]:
+    facts = symbol.assumptions0
+    return [fact for fact in facts if getattr(value, f"is_{fact}") not in (facts[fact], None)]
+
+
+def require_range(family: Family | None, name: str, first: float, last: float) -> None:
+    """Refuse a parameter's range if its inside breaks the assumptions. An end may be their edge."""
+    if family is not None and name in family.symbols:
+        ends = [exact(end, name) for end in (first, last)]
+        for end, other in (ends[::-1], ends):
+            if _broken(family.symbols[name], inside := end + (other - end) * _JUST_INSIDE):
+                require_assumptions(family.symbols[name], end)
+                require_assumptions(family.symbols[name], inside)
+
+
 def require_assumptions(symbol: sympy.Symbol, value: sympy.Expr) -> None:
     """Refuse a value that a symbol's assumptions rule out, since sympy simplifies with them."""
     facts = symbol.assumptions0
-    broken = [fact for fact in facts if getattr(value, f"is_{fact}") not in (facts[fact], None)]
-    if broken:
+    if broken := _broken(symbol, value):
         # Of all that follows from an assumption, name a plain one: positive, not nonnegative.
         fact = min(broken, key=lambda name: (not facts[name], name[:3] in ("ext", "non"), name))
         raise SgenError(

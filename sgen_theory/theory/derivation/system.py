@@ -70,10 +70,12 @@ class System:
         else:
             known = {k: v for k, v in model.parameters.items() if v is not None}
             values = {s: known[s.name] for s in model.formula.free_symbols if s.name in known}
-            self.head = replaced(model.formula, values)
             for symbol, lag in lag_symbols(model.formula).items():
-                self.sums[symbol] = {lag: sympy.S.One}
-                page.meanings[symbol] = page.meanings.pop(page.lag(lag))
+                # A path is not held to a lag's assumptions, so nothing here may simplify with them.
+                values[symbol] = plain = sympy.Symbol(symbol.name, real=symbol.is_real)
+                self.sums[plain] = {lag: sympy.S.One}
+                page.meanings[plain] = page.meanings.pop(page.lag(lag))
+            self.head = replaced(model.formula, values)
         if len(self.sums) > _MOST_SUMS or size(self.head) > _MOST_PARTS:
             raise TooLarge
         self._derivatives: dict[tuple[sympy.Symbol, ...], sympy.Expr] = {(): self.head}

@@ -12,6 +12,7 @@ from flint import arb, ctx
 from ...core.errors import SgenError
 from ...core.exact import to_float
 from ...core.precision import midpoint, to_ball, working_precision
+from ...model.family import require_range
 from ...model.network import Model
 from ..arithmetic.diagonal import BallNetwork, in_balls
 from ..arithmetic.formulas import has_digits, sign, snapped
@@ -41,6 +42,8 @@ def onset_along(model: Model, name: str, until: sympy.Expr | None, digits: int) 
     end = open_end(value, 1) if until is None else to_float(until)
     if end == value:
         raise SgenError(f"until is the model's own {name}, {value:g}; give another value")
+    if until is not None:
+        require_range(model.family, name, value, end)
     start = stable_start(model, name).level, value
     return _first_loss(Local(model, [name]), start, end, digits)
 

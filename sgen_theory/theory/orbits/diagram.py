@@ -7,6 +7,7 @@ from ...core.arrays import whole_number
 from ...core.errors import SgenError
 from ...core.exact import Number, exact, to_float
 from ...core.records import Plottable
+from ...model.family import require_range
 from ...model.network import Model
 from ..bifurcations.atlas import MOST_CURVES, Atlas
 from ..bifurcations.local import Local
@@ -135,6 +136,7 @@ def _range(model: Model, name: str, up_to: Number | None) -> tuple[float, float]
         raise SgenError(
             f"the diagram starts at the model's own {name}, {own:g}; give another value as up_to"
         )
+    require_range(model.family, name, own, stop)
     return own, stop
 
 

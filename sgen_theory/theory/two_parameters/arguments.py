@@ -9,6 +9,7 @@ import numpy as np
 from ...core.arrays import listed
 from ...core.errors import SgenError, brief
 from ...core.exact import exact, to_float
+from ...model.family import require_range
 from ...model.network import Model, checked_model
 from ..bifurcations.local import Local
 from ..bifurcations.parameter import varied
@@ -31,6 +32,8 @@ def checked_plane(model: Model, box: Any, within: Any) -> Plane:
     ranges = np.array([_range(ends, name) for name, ends in zip(names, box.values(), strict=True)])
     inner = ranges @ [0.4142, 0.5858]  # not the middle, at which a formula may divide by zero
     model = checked_model(model.with_parameters(**dict(zip(names, inner.tolist(), strict=True))))
+    for name, ends in zip(names, ranges.tolist(), strict=True):
+        require_range(model.family, name, *ends)
     if within is not None:
         within = tuple(model.from_data(np.array(_range(within, "within"))).tolist())
     local = Local(model, names)

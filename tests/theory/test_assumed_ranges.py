@@ -1,0 +1,35 @@
+import pytest
+import sympy
+
+import sgen_theory as sg
+
+a, b, x1 = sympy.symbols("a b x1", positive=True)
+MODEL = sg.delay_map(abs(a) * x1 * (1 - b * x1), a=2, b=1, history=[0.4])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: sg.onset(MODEL, parameter="a", until=-1),
+        lambda: sg.bifurcation_diagram(MODEL, up_to=-1, parameter="a"),
+        lambda: sg.stability_diagram(MODEL, {"b": (1, 2), "a": (-1, 4)}),
+    ],
+)
+def test_a_range_must_meet_the_assumptions_of_its_parameter(call):
+    with pytest.raises(sg.SgenError, match=r"a cannot be -1: .* positive=True"):
+        call()
+
+
+def test_a_range_may_end_on_the_edge_of_the_assumptions():
+    assert float(sg.onset(MODEL, 10, "a", until=0).critical) == 1
+
+
+def test_a_history_must_meet_the_assumptions_of_its_lags():
+    with pytest.raises(sg.SgenError, match=r"x1 cannot be -1: .* positive=True"):
+        sg.delay_map(abs(x1) / 2, history=[2, -1])
+
+
+def test_a_derivation_does_not_simplify_with_the_assumptions_of_a_lag():
+    # As a * (x1 + 1) this would have one smooth branch, and miss the one below -1.
+    r, c = sympy.symbols("r c", real=True)
+    assert not sg.derive(sg.delay_map(r * abs(x1 + c), c=1), r).complete
