@@ -102,7 +102,7 @@ def innovations(
     filled, changes = levels.copy(), np.zeros((count, length))
     errors, variances, variance = np.zeros((count, length)), np.ones(length), 1.0
     covariance, gains = np.zeros((OPEN_GAPS, OPEN_GAPS)), np.empty(OPEN_GAPS)
-    oldest = passed = np.int64(0)
+    oldest = passed = 0
     for lag in range(order):
         variance /= 1 - reflections[lag] ** 2
     while passed < len(gaps) and gaps[passed] < degree:

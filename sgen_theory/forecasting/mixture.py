@@ -85,9 +85,9 @@ def _trusted_logs(seen: FloatArray, spans: int) -> tuple[float, float]:
 
 def corrected_window(model: Model, past: FloatArray) -> FloatArray:
     """Return a linear model's last window, with each gap's mean given all the values around it."""
-    zeros = np.zeros(model.lags)
-    weights, constant = model.gradient(zeros), model.evaluate(zeros)
-    alone = Draws(model.transform, Gaussian(1), [weights], [constant], [0], [0])
+    zeros = np.zeros((1, model.lags))
+    weights, constants = model.gradient(zeros), model.evaluate(zeros)
+    alone = Draws(model.transform, Gaussian(1), weights, constants, np.zeros(1), [0])
     given = model.from_data(alone.last_stretch(past))
     runs = np.zeros((len(given) - model.lags, 1))
     _follow(alone, np.ones(1, int), given, runs)
@@ -156,7 +156,7 @@ def _advance(
     covariance, gains = np.zeros((OPEN_GAPS, OPEN_GAPS)), np.empty(OPEN_GAPS)
     for draw, count in enumerate(counts):
         values, inputs = np.empty(count), np.empty(count)
-        oldest = passed = np.int64(0)
+        oldest = passed = 0
         for now in range(len(runs)):
             row = runs[now, first:]
             for path in range(count):
