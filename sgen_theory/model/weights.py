@@ -268,6 +268,9 @@ def matrix(rows: Any, name: str) -> Matrix:
         raise SgenError(f"{name} must be a list with one row for each unit, not {brief(rows)}")
     if len(rows) == 0:
         raise SgenError(f"{name} is empty; a layer needs at least one unit")
+    is_table = type(rows) is np.ndarray and rows.ndim == 2 and rows.dtype == np.float64
+    if is_table and np.isfinite(rows).all():  # so one row's checks hold for all
+        return Matrix((vector(rows[0], f"{name}[0]"), *map(Vector, rows[1:])))
     checked = tuple(
         row if isinstance(row, Fourier) else vector(row, f"{name}[{index}]", symbols=True)
         for index, row in enumerate(rows)

@@ -180,3 +180,12 @@ def test_a_result_past_the_memory_limit_is_refused():
         sg.simulate(CHAOTIC, 10**10)
     with pytest.raises(sg.SgenError, match="GiB"):
         sg.ensemble(CHAOTIC, 10**5, 10**5)
+
+
+def test_an_array_as_history_is_checked_like_a_list():
+    model = sg.linear([0.5, 0.25])
+    for history in ([1.0, 2.0, 3.0], [np.nan, 2.0, 3.0], [1.0, 2.0, np.nan]):
+        assert (sg.simulate(model, 2, np.array(history)) == sg.simulate(model, 2, history)).all()
+    for history, words in (([1.0], "2 lags"), ([np.inf, 2.0, 3.0], "inf at index 0")):
+        with pytest.raises(sg.SgenError, match=words):
+            sg.simulate(model, 2, np.array(history))

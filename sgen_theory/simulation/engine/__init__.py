@@ -106,7 +106,15 @@ def starting_window(model: Model, history: Any, seed: Seed) -> FloatArray:
     """
     history = model.history if history is None else history
     if history is not None:
-        return model.window(history)
+        return history[-model.lags :] if _is_ready(model, history) else model.window(history)
     rng = seed if isinstance(seed, np.random.Generator) else generator(seed)
     window = rng.uniform(-RANDOM_START, RANDOM_START, model.lags)
     return window if model.formula is None else np.abs(window)
+
+
+def _is_ready(model: Model, history: Any) -> bool:
+    """Say whether a history needs no conversion, which takes a third of a short run's time."""
+    is_plain = type(history) is np.ndarray and history.ndim == 1 and history.dtype == np.float64
+    if not is_plain or model.transform is not None:
+        return False
+    return bool(np.count_nonzero(np.isfinite(history)) == len(history) >= model.lags)

@@ -143,7 +143,8 @@ def ensemble(
     paths = whole_number(paths, "paths", maximum=MAX_STEPS)
     schedule = checked_schedule(steps, burn_in, thin, on_divergence, paths)
     noise = None if noise is None else checked_noise(noise)
-    worker_count(workers)
+    if workers is not None:
+        worker_count(workers)
     rng = generator(seed)
     windows = _windows(runnable_model(model), history, paths, rng)
     out = allocate((paths, schedule.steps), "ask for fewer paths or steps, or thin them")

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.arrays import FloatArray, allocate, one_of, whole_number
+from ...core.budget import check_budget
 from ...core.errors import SgenError
 from ...core.limits import MAX_STEPS
 from ...model.domain import leaves_domain, undefined_part
 from ...model.network import Model
 from ...model.noise import Noise
-from ..engine import advance, advance_freely, plan_for
+from ..engine import advance_freely, advance_path, plan_for
 from ..engine.kernels.layout import FREE_PATH
 from ..engine.kernels.plan import Plan
 
@@ -76,9 +77,8 @@ def checked_schedule(
 
 def finite_length(values: FloatArray) -> int:
     """Return the number of values before the first that is not finite."""
-    finite = np.isfinite(values)
-    first = int(finite.argmin()) if len(values) else 0
-    return len(values) if len(values) and finite[first] else first
+    first = np.isfinite(values).tobytes().find(0)
+    return len(values) if first < 0 else first
 
 
 def chunks(
@@ -103,7 +103,11 @@ def chunks(
         else:
             with np.errstate(all="ignore"):
                 noise.fill(rng, new)
-        advance(plan, buffer[: lags + count])
+        if isinstance(plan, Plan):  # the checks of ``advance`` take as long as a short run
+            check_budget()
+            advance_path(plan.program, buffer[: lags + count])
+        else:
+            plan.advance(buffer[: lags + count])
         good = finite_length(new) if schedule.checked else count
         part = new[schedule.step_of(kept) - start : good : schedule.thin]
         if model.transform is not None:

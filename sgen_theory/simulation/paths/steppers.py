@@ -73,9 +73,9 @@ class Strips:
         rows = lags + min(steps, rows_a_call(model))
         self.blocks = aligned(len(streams) * rows * STRIP).reshape(-1, rows, STRIP)
         whole, rest = divmod(len(windows), STRIP)
-        self.blocks[:whole, :lags] = (
-            windows[: whole * STRIP].reshape(-1, STRIP, lags).swapaxes(1, 2)
-        )
+        if whole:
+            full = windows[: whole * STRIP].reshape(-1, STRIP, lags)
+            self.blocks[:whole, :lags] = full.swapaxes(1, 2)
         self.blocks[whole:, :lags, :rest] = windows[whole * STRIP :].T
         self._work, self._streams = aligned(self._program[SIGNALS] * STRIP), streams
         self._noise, self._draw = noise, _compiled_draw(noise)

@@ -129,6 +129,7 @@ def _predicted(model: Model, lags: Sequence[int], rows: FloatArray) -> FloatArra
 
 def _size(errors: FloatArray) -> float:
     """Return the root mean square of the errors that are known, or 0 if none is."""
-    errors = errors[~unknown] if (unknown := np.isnan(errors)).any() else errors
     with np.errstate(over="ignore"):
-        return float(np.sqrt(errors @ errors / max(len(errors), 1)))
+        if np.isnan(total := errors @ errors):
+            return _size(errors[~np.isnan(errors)])
+    return float(np.sqrt(total / max(len(errors), 1)))

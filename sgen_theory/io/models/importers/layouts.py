@@ -25,7 +25,7 @@ class Layout(NamedTuple):
         """Return the input tensors of a batch of rows."""
         if self.batch_axis is None:
             return [rows[0, places] for places in self.places]
-        return [np.moveaxis(rows[:, places], 0, self.batch_axis) for places in self.places]
+        return [rows[:, places].swapaxes(0, self.batch_axis) for places in self.places]
 
     def signals(self, row: Signal, batch: int) -> list[Signal]:
         """Return the inputs of a batch whose first row is the signal, and whose others are ones."""

@@ -113,9 +113,9 @@ def _convert(onnx: Any, proto: Any, order: str | None, options: dict[str, Any]) 
     def predict(rows: FloatArray) -> list[FloatArray]:
         session = evaluator(proto, new_ops=_mended_operators())
         # A batch holds different rows, which shows a graph whose first axis is no batch.
-        batches = []
+        batches, filled = [], np.resize(rows, (len(rows) + batch - 1, rows.shape[1]))
         for first in range(0, len(rows), batch):
-            tensors = layout.tensors(np.resize(rows[first : first + batch], (batch, rows.shape[1])))
+            tensors = layout.tensors(filled[first : first + batch])
             fed = {n: t.astype(dtype) for n, t, dtype in zip(free, tensors, dtypes, strict=True)}
             batches.append([layout.by_row(output, batch) for output in session.run(None, fed)])
         return [np.concatenate(parts)[: len(rows)] for parts in zip(*batches, strict=True)]

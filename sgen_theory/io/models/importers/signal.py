@@ -86,8 +86,7 @@ class Signal:
     def matrix(self) -> Any:
         """The sparse weights: a row for each entry, and a column for each unit made so far."""
         if self._matrix.shape[1] < self.tape.size:
-            parts = self._matrix.data, self._matrix.indices, self._matrix.indptr
-            self._matrix = sparse.csr_array(parts, (self.constant.size, self.tape.size))
+            self._matrix.resize(self.constant.size, self.tape.size)
         return self._matrix
 
     @property

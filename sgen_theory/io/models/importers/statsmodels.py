@@ -94,7 +94,7 @@ def from_statsmodels(results: Any, name: str | None = None, *, regressors: Any =
 
 def _late_gaps(values: FloatArray, lags: int) -> Any:
     """Return the gaps among the ``lags`` values that end with the last known one."""
-    end = len(values) - int(np.isnan(values)[::-1].argmin())
+    end = len(values) - int(np.isnan(values[-1]) and np.isnan(values)[::-1].argmin())
     return max(end - lags, 0) + np.flatnonzero(np.isnan(values[max(end - lags, 0) : end]))
 
 

@@ -37,8 +37,9 @@ def written(output: Signal) -> tuple[Sequence[Layer] | Graph, FloatArray | None]
     weights[_span(tape.groups[0])] = 0
     if not weights.any():
         return ([layer([np.zeros(len(shortcut))], bias)] if bias.any() else []), shortcut
-    body = Signal(tape, sparse.csr_array(weights[None]), bias)
-    needed = weights != 0
+    needed, used = weights != 0, np.flatnonzero(weights)
+    row = sparse.csr_array((weights[used], used, [0, len(used)]), (1, len(weights)))
+    body = Signal(tape, row, bias)
     for group in reversed(tape.groups):
         for argument in group.arguments:
             rows = np.repeat(needed[_span(group)], np.diff(argument.matrix.indptr))
@@ -75,9 +76,17 @@ def _stack(body: Signal, needed: Any) -> list[Layer] | None:
     is_wasteful = tape.shares_weights and size > max(_SMALL_STACK, used / _DENSE)
     if is_wasteful or size > MAX_WEIGHTS or len(tables) > MAX_LAYERS:
         return None
-    layers = [layer(w[:, columns].toarray(), bias, f) for w, columns, bias, f in tables[::-1]]
+    layers = [layer(_dense(w, columns), bias, f) for w, columns, bias, f in tables[::-1]]
     last = layers[-1]
     return layers[:-1] if last.matrix.tolist() == [[1.0]] and not last.bias.values.any() else layers
+
+
+def _dense(weights: Any, columns: Any) -> FloatArray:
+    """Return the columns that hold all the weights, without the cost of sparse indexing."""
+    places, count, width = np.zeros(weights.shape[1], int), weights.shape[0], len(columns)
+    places[columns] = np.arange(width)
+    cells = np.repeat(np.arange(count) * width, np.diff(weights.indptr)) + places[weights.indices]
+    return np.bincount(cells, weights.data, count * width).reshape(count, width).astype(float)
 
 
 class _Writer:
