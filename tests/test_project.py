@@ -15,6 +15,8 @@ from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+NEEDS = re.compile(r"^# Needs (\w+)\.$", re.MULTILINE)
+RECIPES = [(page, name) for page in PAGES for name in NEEDS.findall(page.read_text("utf-8"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 CONDA_NAMES = {"lazy-loader": "lazy_loader"}
 
@@ -41,11 +43,16 @@ def run_command(line):
         return end.code
 
 
-def run_examples(text, name):
-    """Run a page's blocks in order, as a reader would in one folder and one session."""
+def run_examples(text, name, library=None):
+    """Run a page's blocks in order, as a reader would in one folder and one session.
+
+    A block that starts with "# Needs LIBRARY." is run only for that ``library``.
+    """
     names = {}
     for language, block in BLOCK.findall(text):
         assert language in ("python", "pycon", "sh", "r"), f"nothing runs a {language!r} block"
+        if (needs := NEEDS.match(block)) and needs[1] != library:
+            continue
         if language == "python":
             exec(compile(block, name, "exec"), names)
         elif language == "pycon":
@@ -62,6 +69,13 @@ def run_examples(text, name):
 def test_a_pages_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_examples(page.read_text(encoding="utf-8"), page.name)
+
+
+@pytest.mark.parametrize(("page", "library"), RECIPES, ids=[library for _, library in RECIPES])
+def test_a_recipe_runs_if_its_library_is_installed(page, library, tmp_path, monkeypatch):
+    pytest.importorskip(library)
+    monkeypatch.chdir(tmp_path)
+    run_examples(page.read_text(encoding="utf-8"), page.name, library)
 
 
 @pytest.mark.parametrize(
