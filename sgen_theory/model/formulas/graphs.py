@@ -29,7 +29,10 @@ def lag_symbols(formula: sympy.Expr) -> dict[sympy.Symbol, int]:
 
 
 def graph_of(
-    formula: sympy.Expr, leaves: Mapping[str, Parameter], varied: Collection[str] = ()
+    formula: sympy.Expr,
+    leaves: Mapping[str, Parameter],
+    varied: Collection[str] = (),
+    translation: "type[Translation] | None" = None,
 ) -> Graph:
     """Return the graph of a formula in the lags. ``leaves`` has a node for each other name.
 
@@ -46,7 +49,7 @@ def graph_of(
     inputs = {symbol.name: window[row] for row, symbol in enumerate(lags)}
     inputs |= {name: Expression(1, leaf) for name, leaf in leaves.items()}
     values = {name: leaf.value for name, leaf in leaves.items() if name not in varied}
-    return Translation(inputs, values).of(formula).graph()
+    return (translation or Translation)(inputs, values).of(formula).graph()
 
 
 @cache

@@ -21,6 +21,7 @@ from .skeleton import Skeleton
 from .tails import leading_term
 from .unit_root import Side, both_sides, far_side
 
+FAST_GROWTH = "faster than linear growth"
 _RADII = (1.0, 0.95, 0.9, 0.8, 0.65, 0.5)
 _RATE = "1 minus the growth per step far out"
 _DECAYS = "All paths of H decay, so the process is geometrically ergodic (Chan & Tong)."
@@ -71,16 +72,15 @@ def many_lags(ramps: Ramps) -> Stationarity:
 
 def polynomial_growth(skeleton: Skeleton) -> Stationarity:
     """Decide for squares: a value that feeds a power of itself back outgrows all older ones."""
-    rule = "faster than linear growth"
     premise = "g grows like a power of x[t-1], with signs that sustain the growth"
     rising, falling = leading_term(skeleton, 1), leading_term(skeleton, -1)
     if rising and falling and rising[1] > 1:
         above, below = rising[0], falling[0]
         if above > 0 or below < 0 or above < 0 < below:
             reason = "One large noise value starts a run that grows faster than exponentially."
-            return Stationarity("non_stationary", rule, reason).given(premise)
+            return Stationarity("non_stationary", FAST_GROWTH, reason).given(premise)
     reason = "g is neither linear plus bounded nor a ReLU network, so no other rule applies."
-    return Stationarity("undecided", rule, reason, (Hypothesis(premise, holds=False),))
+    return Stationarity("undecided", FAST_GROWTH, reason, (Hypothesis(premise, holds=False),))
 
 
 def _slope_bound(ramps: Ramps) -> Stationarity | None:

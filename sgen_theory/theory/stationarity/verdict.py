@@ -18,6 +18,7 @@ from .result import Hypothesis, Stationarity, span
 from .rotation import simple_pair
 from .skeleton import Skeleton, skeleton_of
 from .tails import asymptotes
+from .whole_terms import with_whole_terms
 
 MOST_RAMPS = 4_000
 MOST_EXACT_WEIGHTS = 2_000_000
@@ -59,6 +60,9 @@ def stationarity(model: Model, noise: Noise | None = None) -> Stationarity:
         reason = f"This needs exact arithmetic, which is limited to {MOST_EXACT_WEIGHTS:,} weights."
         found = Stationarity("undecided", "too large", reason, roots=roots)
     found = found or _decide(skeleton_of(model), noise, roots)
+    if found.rule == unbounded.FAST_GROWTH and found.verdict == "undecided":
+        whole = with_whole_terms(model)
+        found = _decide(skeleton_of(whole), noise) if whole else found
     if found.verdict == "stationary" and (undefined := undefined_somewhere(model)):
         reason = f"The theorems need g to have a value at every window, but {undefined}."
         found = Stationarity("undecided", "outside the domain", reason, roots=found.roots)
