@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import mpmath
 
 from ..simulation.attractors import attracts
-from .pattern import FEWEST_VALUES, is_series
+from .pattern import FEWEST_VALUES, is_series, past_levels
 from .plausibility import Concern
 from .supported import best_supported
 from .words import attractor_name, between, percent, roughly, sentence, steps, value_among
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from .result import Analysis
 
 # Another attractor is worth a warning from this share of the starts.
-_COMMON = 0.1
+COMMON = 0.1
 # The share of the plausible fits that blow up from which a 95% interval is theirs in the end.
 _RISKY = 0.05
 _LIMITS = {
@@ -49,7 +49,7 @@ def risks(analysis: "Analysis") -> Iterator[Concern]:
         cause, _, remedy = analysis.outlook.refusal.rpartition("; ")
         words = f"Beyond {steps(len(analysis.outlook.forecast.path), 4)}, {cause or remedy}."
         yield Concern("refusal", words, sentence(remedy))
-    others = [b for b in analysis.attractors if not b.from_history and b.share >= _COMMON]
+    others = [b for b in analysis.attractors if not b.from_history and b.share >= COMMON]
     if lost := sum(b.share for b in others if b.long_run.undefined):
         words = f"{percent(lost)} of {analysis.starts} other starts leave the formula's domain."
         yield Concern("domain", words, "Keep the history where the formula is defined.")
@@ -82,7 +82,7 @@ def hints(analysis: "Analysis") -> Iterator[Concern]:
     if not is_series(model):
         advice = "Give the whole series as history=, to judge the forecasts against it."
         yield Concern("history", None, advice)
-    if model.noise is None:
+    if model.noise is None and past_levels(model) is not None:  # a constant has no errors
         advice = 'For intervals, import the model with noise="residuals", or give it a noise.'
         yield Concern("noise", None, advice)
 
@@ -98,11 +98,15 @@ def trust(analysis: "Analysis") -> tuple[int | None, str]:
     if analysis.horizon is not None:
         chaos = "an error of 1% of the range has grown to all of it"
         limits.append((round(analysis.horizon), chaos))
-    if outlook is not None and outlook.useful_steps is not None:
+    useful = None if outlook is None else outlook.useful_steps
+    if useful is not None and course.behaviour != "trend":
         noise = "forecasts tell little: their 95% interval spans most of the series' range"
-        if course.behaviour == "trend":
-            noise = "forecasts tell only the trend: their 95% interval spans the scatter about it"
-        limits.append((outlook.useful_steps, noise))
+        limits.append((useful, noise))
+    elif useful and not limits:  # the trend itself may well be of use for longer
+        return useful, (
+            f"After {steps(useful, 9)}, forecasts tell only the trend: their 95% interval spans "
+            "the scatter about it."
+        )
     if limits:
         count, reason = min(limits)
         if count == 0:

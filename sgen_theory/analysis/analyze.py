@@ -21,7 +21,7 @@ from ..theory.noise.diffusion import phase_diffusion
 from ..theory.noise.passage import passage_time
 from ..theory.noise.results import PassageTime
 from ..theory.stationarity.verdict import stationarity
-from .advice import hints, risks, trust
+from .advice import COMMON, hints, risks, trust
 from .basins import Basin, basins, default_starts, points_for, refined, spread_starts, start_range
 from .blow_up import blow_up
 from .course import course
@@ -35,7 +35,8 @@ from .supported import about_one_fit, supported
 from .verdict import chaos_horizon, evidence, with_noise, without_noise
 
 MAX_STARTS = 10_000
-_PASSAGE_SECONDS = 0.5
+# A fit is one of many that the data allow, so its rare events deserve less time.
+_PASSAGE_SECONDS, _FIT_PASSAGE_SECONDS = 0.5, 0.1
 _LONGEST_EXIT = 2**20
 # So many ranges away, a swinging path has next to no chance of landing in the range again.
 _GONE = 1e9
@@ -128,7 +129,8 @@ def _analysis(
     margin = attempt("bifurcations", gain_margin, model, own, seed)
     if noisy and own.orbit is not None:
         coherence = attempt("coherence", phase_diffusion, model, model.noise, orbit=own.orbit)
-    others = (b.long_run for b in found if b is not own)
+    least = COMMON if model.uncertainty else 0  # a fit's rare attractors lie outside its data
+    others = (b.long_run for b in found if b is not own and b.share >= least)
     rival = next((other for other in others if attracts(model, other)), None)
     if noisy and rival is not None and attracts(model, run):
         switch, simulated_switch = _passage(model, effort, "switch", run, rival.tail, seed)
@@ -222,7 +224,8 @@ def _passage(
 ) -> tuple[PassageTime | None, MeasuredPassage | None]:
     """Return the time in which noise takes the history's attractor to a target, both ways."""
     ends = {"noise": model.noise, "start": run.tail, "target": target}
-    short = {"rtol": 0.1, "budget": _PASSAGE_SECONDS, "seed": seed, "progress": False}
+    seconds = _FIT_PASSAGE_SECONDS if model.uncertainty else _PASSAGE_SECONDS
+    short = {"rtol": 0.1, "budget": seconds, "seed": seed, "progress": False}
     return (
         effort.attempt(part, passage_time, model, **ends),
         effort.attempt(f"simulated_{part}", simulate_passage_time, model, **ends, **short),

@@ -19,6 +19,7 @@ from ..simulation.engine.free_run import run_from
 from ..simulation.long_run import LongRun
 from ..simulation.lyapunov.repellers import nudged
 from .pattern import is_series, level_and_swing, past_levels, regular_period, rise
+from .words import roughly, steps
 
 Behaviour: TypeAlias = Literal["settles", "oscillates", "chaotic", "trend", "explodes", "undecided"]
 
@@ -45,6 +46,8 @@ TRENDING = 0.25
 # Compound growth is a trend up to this factor over the length of a history that trends as well.
 _MOST_COMPOUNDED = 100
 _SAME_PERIOD = 0.005
+# A season's own harmonics seldom stand out beyond this one.
+_MUCH_SHORTER = 6.5
 _HUGE = 1e150
 
 
@@ -53,7 +56,8 @@ class Course(Record):
 
     ``behaviour`` is "settles", "oscillates", "chaotic", "trend", "explodes" or "undecided".
     ``period`` is that of their season or regular swing. A trend has a ``slope``: the change of
-    level per step at first, on the network's scale, which is that of ``path`` too.
+    level per step at first, on the network's scale, which is that of ``path`` too. A much
+    shorter season within the first, as the week is within the year, has ``inner_period``.
     """
 
     behaviour: Behaviour
@@ -61,6 +65,13 @@ class Course(Record):
     period: float | None
     slope: float | None
     path: FloatArray = field(repr=False)
+    inner_period: float | None = None
+
+    @property
+    def rhythm(self) -> str:
+        """The period in words, after any inner one."""
+        inner = f"{roughly(self.inner_period, 3)} and " if self.inner_period else ""
+        return inner + steps(self.period or 0, 3 if (self.period or 0) < 1000 else 4)
 
     @property
     def lasts(self) -> bool:
@@ -95,15 +106,18 @@ def course(model: Model, run: LongRun, seed: int) -> Course:
         # A few turns that fade give a long period less exactly than the history does.
         if period and (seen := regular_period(past)) and abs(period / seen - 1) < _SAME_PERIOD:
             period = seen
+    inner = regular_period(np.diff(path)) if period else None
+    if not (period and inner and inner.is_integer() and period > _MUCH_SHORTER * inner):
+        inner = None
     if len(path) < count or not _trends(model, run, past, path, period):
-        return Course(_BEHAVIOURS[run.kind], count, period, None, path)
+        return Course(_BEHAVIOURS[run.kind], count, period, None, path, inner)
     level = level_and_swing(path, period)[0]
     early = min(count, run.transient or count) // 8
     span = min(max(round(period or 0), early), len(level) - 1)
     slope = (level[span] - level[0]) / span if span else 0.0
     if slope * (level[-1] - level[0]) <= 0:  # the first steps still go the other way
         slope = (level[-1] - level[0]) / len(level)
-    return Course("trend", count, period, float(slope), path)
+    return Course("trend", count, period, float(slope), path, inner)
 
 
 def _trends(

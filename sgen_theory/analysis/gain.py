@@ -70,7 +70,8 @@ class GainMargin(Record):
 
 def gain_margin(model: Model, basin: Basin, seed: int = 0) -> GainMargin:
     """Return the margins of an attractor: by theory if it can be followed, or else simulated."""
-    if checked_model(model).formula is not None:
+    model = checked_model(model).replace(uncertainty=None)  # or each gain would check the draws
+    if model.formula is not None:
         return _map_margin(model, basin, seed)
     if not model.body.bank.values.any():
         raise SgenError("the model is linear, so its gain changes nothing")
@@ -207,7 +208,8 @@ def gain_scan(model: Model, margin: GainMargin | None, seed: int) -> GainScan:
         instance(margin, "margin", GainMargin, "an analysis's bifurcations, or None")
     sides = () if margin is None else (margin.below, margin.above)
     marks = tuple(side for side in sides if side is not None and side.event is not None)
-    name = "gain" if checked_model(model).formula is None else varied(model, None)
+    model = checked_model(model).replace(uncertainty=None)
+    name = "gain" if model.formula is None else varied(model, None)
     own = own_value(model, name)
     if model.formula is None:
         reach = max(

@@ -16,7 +16,7 @@ from ..simulation.long_run import LongRun
 from .course import Course
 from .pattern import is_series, past_levels
 
-_FEWEST_STEPS, _MOST_STEPS = 240, 600
+_FEWEST_FITTED, _FEWEST_STEPS, _MOST_STEPS = 12, 240, 600
 _FEWEST_PATHS, _MOST_PATHS = 128, 1000
 # The multiply-adds of all runs together: about half a second.
 _WORK = 1e10
@@ -63,7 +63,8 @@ def outlook(model: Model, run: LongRun, course: Course, quiet: int | None, seed:
     cycles = min(4 * (course.period or run.dominant_period or 0), _MOST_STEPS)
     wanted = max(1.5 * (run.transient or 0), cycles, _FEWEST_STEPS) if held else course.steps
     # The plausible fits part ever further, so they are followed no longer than the history is.
-    count = int(min(wanted, _MOST_STEPS, course.steps if model.uncertainty else wanted))
+    known = len(model.history) if model.uncertainty and model.history is not None else wanted
+    count = int(min(wanted, _MOST_STEPS, max(known, course.period or 0, _FEWEST_FITTED)))
     found, refusal = _longest_forecast(model, min(count, quiet or count), seed)
     last = len(found.path)
     if held := held and last >= max(min(count, 1.5 * (run.transient or 0)), cycles / 2, 3):

@@ -13,6 +13,8 @@ _FEWEST_CYCLES, REGULAR = 3.9, 0.5
 _HIGHEST_HARMONIC, _CLEARLY = 64, 0.15
 # A period is a whole number if that shifts the swing by less than this share of a turn, end to end.
 _WHOLE = 0.15
+# Up to so many turns, a spectrum's peak can be off by these shares of one.
+_FEW_TURNS, _SHIFTS = 8, np.linspace(-0.06, 0.06, 31)
 _CHANCE = 3  # standard errors
 _LONGEST_HISTORY = 6000
 _ROUNDING = 1e-9
@@ -63,9 +65,9 @@ def regular_period(values: FloatArray) -> float | None:
     peaks = peaks[peaks >= 32 * _FEWEST_CYCLES]
     if not peaks.size or rest.std() < _ROUNDING:
         return None
-    line = 32 * count / peaks[heights[peaks].argmax()]
+    line = count / _sharpened(values, peaks[heights[peaks].argmax()] / 32)
     periods = line * np.arange(1, _HIGHEST_HARMONIC + 1)
-    periods = periods[periods * _FEWEST_CYCLES <= count * (1 + _ROUNDING)]
+    periods = periods[: max(int(count * (1 + _ROUNDING) / line / _FEWEST_CYCLES), 1)]
     scores = np.array([_regularity(level_and_swing(values, p)[1], p, line) for p in periods])
     # Chance alone correlates few values, and the few turns of a wandering level.
     scores[scores < np.maximum(_CHANCE / np.sqrt(count), np.sqrt(2 * periods / count))] = 0
@@ -81,6 +83,18 @@ def regular_period(values: FloatArray) -> float | None:
     )
     whole = abs(period - round(period)) * count / period**2 < _WHOLE
     return float(round(period)) if whole else period
+
+
+def _sharpened(values: FloatArray, turns: float) -> float:
+    """Return the turns of the sine that fits best beside a cubic, which alone would bend it."""
+    time, taper = np.arange(len(values)) / len(values) - 0.5, np.hanning(len(values)) ** 0.5
+
+    def misfit(near: float) -> float:
+        phase = 2 * np.pi * near * time
+        design = np.c_[np.vander(time, 4), np.cos(phase), np.sin(phase)] * taper[:, None]
+        return float(np.std(design @ np.linalg.lstsq(design, values * taper)[0] - values * taper))
+
+    return turns if turns > _FEW_TURNS else float(min(turns + _SHIFTS, key=misfit))
 
 
 def correlation(swing: FloatArray, lag: float) -> float:

@@ -32,6 +32,8 @@ _FAR_LEVEL, _WIDE_SWING = 0.5, 2.0
 _FASTER = 3
 # A swing has died out at this share of the history's.
 _DEAD = 0.25
+# A period that is no whole number is a season only if its swing correlates so well many turns on.
+_CLOCKLIKE = 0.9
 # Two periods differ if their ratio is this far from every whole number.
 _OTHER_PERIOD = 0.1
 _BACKTEST = "sg.backtest(series, model=model) measures the errors at each step ahead"
@@ -87,6 +89,7 @@ def _sign(
         step = _first(path < floor)
         when = "" if step is None else f", first below 0 at step {step}"
         words = f"{never}, but forecasts go down to {roughly(least, 3)}{when}."
+        words += " Those of sg.forecast stop at 0." * (model.uncertainty is not None)
         yield Concern("negative", words, advice, step)
     elif outlook and (step := _first(outlook.forecast.lower[: outlook.last] < floor)):
         words = f"{never}, but the 95% interval reaches below 0 at step {step}."
@@ -120,10 +123,7 @@ def _level(model: Model, run: LongRun, course: Course, past: FloatArray) -> Iter
     level = run.network_tail.mean(keepdims=True)
     if max(_outside(level, past), _outside(model.to_data(level), data)) > far:
         value = value_among(float(model.to_data(level)[0]), data.min(), data.max())
-        words = (
-            f"Forecasts end at a level of {value}, far outside the history, which lies {seen}. "
-            "The model has seen no data there."
-        )
+        words = f"Forecasts end at a level of {value}, far outside the history, which lies {seen}."
         advice = (
             "Use the forecasts only while they are near the history's range. If the series "
             "trends, train on its differences: sg.fit(series, differences=1)."
@@ -160,7 +160,11 @@ def _noisy_range(model: Model, outlook: Outlook, past: FloatArray) -> Iterator[C
             f"With noise, forecasts go far outside the history: {between(*bounds)}, where it "
             f"lies {between(data.min(), data.max())}."
         )
-        yield Concern("wide_interval", words, f"Doubt the interval far ahead; {_BACKTEST}.")
+        advice = f"Doubt the interval far ahead; {_BACKTEST}."
+        if model.uncertainty and any(fits.unit_roots.any() for fits in model.uncertainty.groups):
+            words += " The data do not rule out a level that wanders."
+            advice = "If the series must return to its level, use sg.fit(series, differences=0)."
+        yield Concern("wide_interval", words, advice)
 
 
 def _rhythm(
@@ -176,14 +180,14 @@ def _rhythm(
     dies = sizes[turns] < least
     if model.noise is not None and model.noise.std > 0:
         # Noise renews a swing. Forecasts rightly fade as far as the history's own timing drifts.
-        if correlation(seen, turns * period) < REGULAR:
+        if correlation(seen, turns * period) < (REGULAR if period.is_integer() else _CLOCKLIKE):
             return
     elif end is not None:
         dies = level_and_swing(end, period)[1].std() < least
     every = f"The history swings every {steps(period, 3)}"
     advice = (
         "If that swing is a season, let the model see a whole period of it, as "
-        f"sg.fit(series, period={span}) does."
+        f"sg.fit(series, period={period:.4g}) does."
     )
     if dies:
         turn = _first(sizes < least)

@@ -7,11 +7,13 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from ..core.arrays import FloatArray
+from ..core.arrays import FloatArray, generator
 from ..core.records import Record
+from ..model.gaps import runs_without_gaps
 from ..model.network import Model, runnable_model
 from ..model.uncertainty import Draws, Uncertainty
 from ..simulation.engine.free_run import run_from
+from ..simulation.lyapunov.tangent import Tangents
 from ..simulation.outcomes.glance import glance, largest_exponent
 from ..simulation.outcomes.result import Kind
 
@@ -32,6 +34,8 @@ _WORK = _MOST_FITS * 80**2
 # crosses its level so many times in the next such stretch.
 _LASTING, _CROSSINGS = 0.25, 4
 _LONGEST_WAIT = 2**14
+# Along the data, errors grow by less a step about a noisy cycle, unless chaos lies all around it.
+_AMID_CHAOS, _FEWEST_STEPS = 0.1, 30
 
 
 class Support(Record):
@@ -41,6 +45,8 @@ class Support(Record):
     cycle from a torus next to it, so both count under whichever of ``"periodic"`` and
     ``"quasi_periodic"`` is the commoner. Nor can they tell it from a swing that outlasts the
     history's length, as a fitted season does, so that counts too, although it fades in the end.
+    If any fit counts so, ``outlasted`` is that length. Nor can they tell chaos from a narrow window
+    of cycles within it, so a cycle counts as chaos if errors still grow along the history.
 
     ``behaviours`` has the same fits in a forecaster's classes: ``"settles"``, ``"oscillates"``,
     ``"chaotic"``, ``"trend"`` (a unit root: the series drifts or wanders), ``"explodes"`` and
@@ -52,12 +58,14 @@ class Support(Record):
     behaviours: dict[str, float]
     exponent: tuple[float, float] | None
     fits: int
+    outlasted: int | None = None
 
 
 class _Fate(NamedTuple):
     kind: Kind
     behaviour: str
     exponent: float
+    outlasted: int = 0
 
 
 def fit_support(model: Model) -> Support | None:
@@ -93,6 +101,7 @@ def fit_support(model: Model) -> Support | None:
         behaviours={name: behaviours[name] / len(fates) for name in BEHAVIOURS},
         exponent=(low, high) if exponents else None,
         fits=len(followed),
+        outlasted=max(fate.outlasted for fate in fates) or None,
     )
 
 
@@ -113,9 +122,12 @@ def _fate(group: Draws, index: int, history: FloatArray) -> _Fate:
     window = model.window(history)
     if not roots:
         run = glance(model, window)
-        lasts = run.value is not None and _keeps_swinging(model, history, run.value)
-        kind: Kind = "periodic" if lasts else run.kind
-        return _Fate(kind, _BEHAVIOUR_OF[kind], largest_exponent(run))
+        exponent, wait = largest_exponent(run), min(len(history), _LONGEST_WAIT)
+        if run.value is not None and _keeps_swinging(model, history, run.value, wait):
+            return _Fate("periodic", "oscillates", exponent, wait)
+        if run.kind.endswith("periodic") and (seen := _growth_along(model, history)) > _AMID_CHAOS:
+            return _Fate("chaotic", "chaotic", seen)
+        return _Fate(run.kind, _BEHAVIOUR_OF[run.kind], exponent)
     # A drift takes the classifier a million steps to believe. In the differences it is plain.
     changes = Model(**group.model_fields(index, of_differences=True))
     run = glance(changes, np.r_[0.0, np.diff(window, roots)][-changes.lags :])
@@ -126,9 +138,19 @@ def _fate(group: Draws, index: int, history: FloatArray) -> _Fate:
     return _Fate(run.kind if roots == 1 and unbiased else "diverges", "trend", exponent)
 
 
-def _keeps_swinging(model: Model, history: FloatArray, level: float) -> bool:
+def _growth_along(model: Model, history: FloatArray) -> float:
+    """Return the largest Lyapunov exponent over the history's longest stretch without a gap."""
+    starts, lengths = runs_without_gaps(history)
+    stretch = history[starts[lengths.argmax()] :][: lengths.max()][-_LONGEST_WAIT:]
+    if (steps := len(stretch) - model.lags) < _FEWEST_STEPS:
+        return math.nan
+    growth = np.zeros((1, 1))
+    Tangents(model, 1, generator(0)).follow(model.from_data(stretch), growth, steps)
+    return growth.item() / steps
+
+
+def _keeps_swinging(model: Model, history: FloatArray, level: float, steps: int) -> bool:
     """A linear fit is always stable, so a lasting cycle can only show as one that fades slowly."""
-    steps = min(len(history), _LONGEST_WAIT)
     late = run_from(model, model.window(history), 2 * steps)[-steps:] - level
     crossings = np.flatnonzero(np.diff(late > 0))
     if len(crossings) < _CROSSINGS:

@@ -6,7 +6,7 @@ from .course import Course
 from .support import Support
 from .words import percent, steps
 
-DOINGS = {
+_DOINGS = {
     "settles": "settle to one level",
     "oscillates": "keep oscillating",
     "chaotic": "turn chaotic",
@@ -31,6 +31,13 @@ def ranked(support: Support) -> list[tuple[str, float]]:
     return sorted(support.behaviours.items(), key=lambda pair: -pair[1])
 
 
+def doing(support: Support, behaviour: str) -> str:
+    """Return what the fits of a behaviour do. A swing that fades is not called endless."""
+    if behaviour == "oscillates" and support.outlasted:
+        return f"still swing after {steps(support.outlasted, 9)}"
+    return _DOINGS[behaviour]
+
+
 def best_supported(support: Support) -> str | None:
     """Return the behaviour that the data point to, or ``None`` if they cannot tell."""
     name, share = ranked(support)[0]
@@ -40,8 +47,8 @@ def best_supported(support: Support) -> str | None:
 def supported(support: Support, course: Course) -> str:
     """Return the best-supported behaviour with its share, or say that the data cannot tell."""
     (name, share), *others = ranked(support)
-    shares = f"{percent(share)} of the plausible fits {DOINGS[name]}"
-    rivals = [f"{percent(s)} {DOINGS[other]}" for other, s in others if s >= _WORTH_NAMING]
+    shares = f"{percent(share)} of the plausible fits {doing(support, name)}"
+    rivals = [f"{percent(s)} {doing(support, each)}" for each, s in others if s >= _WORTH_NAMING]
     if rivals:
         shares = f"{', '.join([shares, *rivals[:-1]])}, and {rivals[-1]}"
     if best_supported(support) is None:
@@ -50,11 +57,11 @@ def supported(support: Support, course: Course) -> str:
     if name == "trend" and course.behaviour == "trend":
         finding = "a trend"
     if name == "trend" and course.period and course.lasts:
-        finding += f" with a season of {steps(course.period, 3)}"
+        finding += f" with a season of {course.rhythm}"
     elif name == "oscillates" and course.period and course.lasts and course.period.is_integer():
-        finding += f" of {steps(course.period, 9)}"  # any other period would vary with the fit
+        finding += f" of {course.rhythm}"  # any other period would vary with the fit
     elif name == course.behaviour == "settles" and course.period and course.lasts:
-        finding = f"a swing of {steps(course.period, 3)} that fades only slowly"
+        finding = f"a swing of {course.rhythm} that fades only slowly"
     return f"The data support {finding}: without noise, {shares}."
 
 

@@ -38,7 +38,7 @@ def without_noise(
         return f"{start}, {run.reason}."
     if course.behaviour == "trend":
         return f"{start}, {subject} {_trend(model, run, course)}"
-    opening = f"{subject} swing every {steps(course.period or 0, 3)} at first"
+    opening = f"{subject} swing every {course.rhythm} at first"
     if run.kind == "undecided":
         opening = f"{opening}. The" if course.lasts else "the"
         return f"{start}, {opening} long run is undecided: {run.reason}."
@@ -48,7 +48,7 @@ def without_noise(
     ending = _chaos(run, course) if run.kind == "chaotic" else _settling(model, run, points)
     if run.kind == "fixed_point" and course.period:
         fading = ". Only slowly does that fade: they" if course.lasts else ", less and less, and"
-        ending = f"swing every {steps(course.period, 3)}{fading} {ending}"
+        ending = f"swing every {course.rhythm}{fading} {ending}"
     flat = run.kind == "fixed_point" and not course.lasts
     if flat and plausible and not _is_unstable(run, points):
         ending += " Forecasts that end flat are a property of the model, not a fault."
@@ -113,7 +113,7 @@ def _trend(model: Model, run: LongRun, course: Course) -> str:
     rate = roughly(abs(float(model.to_data(level + slope) - model.to_data(level))))
     if transform is not None and transform.power == 0:
         rate = f"{roughly(100 * abs(math.expm1(min(slope, 700))))}%"
-    season = f" with a season of {steps(course.period, 3)}" if course.period else ""
+    season = f" with a season of {course.rhythm}" if course.period else ""
     words = f"follow a {'rising' if slope > 0 else 'falling'} trend{season}."
     words += f" The trend is {rate} a step"
     if run.kind == "undecided":

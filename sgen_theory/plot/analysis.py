@@ -23,6 +23,7 @@ _MOST_MULTIPLIERS, _MOST_POINTS = 2000, 1500
 _SHOWN_HISTORY, _NEAR_STEPS = 300, 60
 # A path of more than so many times the near steps is squeezed, and so many of its extremes drawn.
 _CROWDED, _OUTLINE = 4, 500
+_MARGINS = {"right": 0.96, "top": 0.89, "bottom": 0.16}
 # A legend in one row above the axes, clear of the y axis's exponent.
 _ABOVE: dict[str, Any] = {
     "loc": "lower right", "bbox_to_anchor": (1, 1), "ncols": 5,
@@ -190,7 +191,10 @@ def report_figures(analysis: Analysis) -> Iterator[tuple[str, list[bytes]]]:
 
 def _png(draw: Any, result: Any, **options: Any) -> bytes:
     with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(4.8, 3.0))
-        draw(result, figure.subplots(), **options)
+        # A layout engine would draw everything twice. Only the left margin has to vary.
+        figure = Figure(figsize=(4.8, 3.0), layout="none")
+        draw(result, ax := figure.subplots(gridspec_kw=_MARGINS), **options)
+        labels = ax.yaxis.get_tightbbox() or ax.bbox
+        figure.subplots_adjust(left=0.01 + (ax.bbox.x0 - labels.x0) / figure.bbox.width)
         figure.savefig(picture := BytesIO(), format="png", dpi=190, transparent=True)
     return picture.getvalue()

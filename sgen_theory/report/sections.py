@@ -12,7 +12,7 @@ from ..analysis.blow_up import explodes
 from ..analysis.changes import WIDEST_WINDOW, probe_steps
 from ..analysis.gain import GainLimit, GainMargin
 from ..analysis.result import Analysis
-from ..analysis.supported import DOINGS, ranked
+from ..analysis.supported import doing, ranked
 from ..analysis.words import attractor_name, between, percent, roughly, sentence, steps
 from ..core.display import text
 from ..core.records import Table
@@ -96,7 +96,7 @@ def _support(analysis: Analysis) -> Iterator[Block]:
         f"The data leave the weights and the form of the fit open. {support.fits} of the fits that "
         "they allow were followed without noise. The sections below are about the central fit."
     )
-    rows = tuple((percent(share), DOINGS[name]) for name, share in ranked(support) if share)
+    rows = tuple((percent(part), doing(support, name)) for name, part in ranked(support) if part)
     yield Table(("share", "their forecasts"), rows)
     if support.exponent is not None:
         low, high = (roughly(end) for end in support.exponent)

@@ -284,3 +284,33 @@ def test_noise_that_carries_forecasts_far_from_the_history():
     history = np.random.default_rng(0).normal(size=100)
     found = [sg.analyze(sg.linear([0.3], noise=sg.Gaussian(s)), history) for s in (1, 4)]
     assert list(map(topics, found)) == [[], ["wide_interval"]]
+
+
+def test_a_cycle_that_is_no_season_is_not_advised_to_be_one():
+    analysis = sg.analyze(sg.fit(sg.dataset("lynx"), hidden=0), starts=2)
+    assert "period=" not in "".join(analysis.advice)
+    assert "keep oscillating" not in analysis.verdict  # every linear fit is stable
+    fading = sg.linear([0.5], noise=sg.Gaussian(0.7))
+    assert "period=8.5" in sg.analyze(fading, np.sin(2 * np.pi * TIME / 8.5), starts=2).advice[0]
+
+
+def test_both_seasons_of_daily_data_are_named():
+    days = np.arange(1461)
+    for phase in (0, 1, 2):
+        series = 30 * np.sin(2 * np.pi * days / 365.25 + phase) + 10 * (days % 7 > 4)
+        assert regular_period(series) == 365
+    week_and_year = sg.linear([0] * 363 + [1], history=np.resize(series[:364], 1461))
+    assert sg.analyze(week_and_year, starts=2).course.rhythm == "7 and 364 steps"
+
+
+def test_a_sure_trend_is_trusted_until_it_turns_negative():
+    series = 100 - 0.8 * np.arange(100) + np.random.default_rng(0).normal(0, 2, 100)
+    analysis = sg.analyze(sg.fit(series))
+    assert analysis.trusted_steps == pytest.approx(125 - 100, abs=3)
+    assert "sg.forecast stop at 0" in analysis.warnings[0]
+    assert sg.forecast(analysis.model, 40).path[-1] == 0
+
+
+def test_short_and_constant_series_get_no_idle_words():
+    assert sg.analyze(sg.fit([7.5] * 40)).advice == []
+    assert sg.analyze(sg.fit(np.random.default_rng(0).normal(size=15))).outlook.last <= 15

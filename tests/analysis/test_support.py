@@ -100,3 +100,21 @@ def test_sunspots_get_one_answer_and_it_is_in_doubt():
     behaviours = fit_support(first).behaviours
     assert behaviours == pytest.approx(fit_support(second).behaviours, abs=0.03)
     assert max(behaviours.values()) < 0.9
+
+
+@pytest.mark.parametrize(
+    ("rate", "noise", "kind"), [(3.9, 0.04, "chaotic"), (3.835, 0, "periodic")]
+)
+def test_a_window_of_cycles_counts_as_chaos_only_if_the_data_do_not_keep_to_it(rate, noise, kind):
+    series = sg.simulate(sg.delay_map(f"{rate} * x1 * (1 - x1)", history=[0.3]), 300, burn_in=500)
+    series = series + noise * np.random.default_rng(0).normal(size=300)
+    # Two units make the parabola 3.835 x (1 - x), which has a stable cycle of 3 steps.
+    bend, slope = np.arctanh(3**-0.5), 0.01
+    size = 3.835 / slope**2 / (4 / 3**1.5)
+    hidden, biases = np.array([[[slope], [-slope]]]), bend + np.array([[-slope, slope]]) / 2
+    parabola = linear_draws([[0.0]], 3.835 / 4 - 2 * size * 3**-0.5).replace(
+        hidden=hidden, biases=biases, outputs=np.full((1, 2), size)
+    )
+    model = sg.linear([0], history=series, uncertainty=Uncertainty((parabola,)))
+    assert sg.long_run(model.plausible_fits(1)[0]).period == 3
+    assert some(fit_support(model).shares) == {kind: 1}
