@@ -128,7 +128,8 @@ def hidden_units(model: Model, digits: int = 15) -> HiddenUnits:
     resonances, below a linear output. ``mode_balance`` and ``orbit`` solve them together.
 
     Args:
-        model: Layers of smooth odd activations, without biases or a shortcut.
+        model: Layers of smooth odd activations, without biases or a shortcut, and with up to 200
+            units in the first.
         digits: The correct digits.
 
     Examples:

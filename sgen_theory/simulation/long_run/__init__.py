@@ -39,7 +39,8 @@ def long_run(
         model: Any model with numbers for its parameters. Its noise is not used.
         history: The start, oldest first; by default the model's own, or a small random one.
         seed: For a random start and the draws of the tests.
-        max_steps: The most steps to follow; by default about six million, and more for N above 128.
+        max_steps: The most steps to follow; by default about six million, more for N above 128, and
+            fewer for a model whose steps are slow.
             A large network gets fewer, and about half a minute of counted work in all.
 
     Examples:

@@ -34,7 +34,7 @@ def transfer_function(weights: Weights, variable: sympy.Expr = multiplier) -> sy
     K, and is shorter if K is declared an integer.
 
     Args:
-        weights: A sequence with lag 1 first, or ``fourier(...)``, which may have symbols.
+        weights: A sequence with lag 1 first, or ``fourier(...)``. Either may have symbols.
         variable: A sympy expression or a number for lambda.
 
     Examples:
@@ -44,7 +44,7 @@ def transfer_function(weights: Weights, variable: sympy.Expr = multiplier) -> sy
     """
     variable = expression(variable, "variable")
     if not isinstance(weights, Fourier):
-        weights = vector(weights, "weights")
+        weights = vector(weights, "weights", symbols=True)
         return sympy.Add(*(w / variable**lag for lag, w in enumerate(weights.exact, start=1)))
     endless, delay = _wave_sum(), variable**-weights.N
     total = weights.offset * (1 - delay) * sympy.cancel(endless(0, 0, multiplier))

@@ -76,7 +76,7 @@ class CoupledEquations(Record):
         of independent cosines. For tanh they converge while |B| + sum A_i < pi/2.
 
         Args:
-            order: The highest total power of the unknowns.
+            order: The highest total power of the unknowns, up to 201 and about 20,000 terms.
 
         Examples:
             >>> coupled_equations(2).series(3)[0]
