@@ -9,7 +9,7 @@ from .activations import Activation
 from .arithmetic import FLOAT64, Signal
 from .formulas.graphs import activation_graph
 from .graph import Graph
-from .intervals import Intervals, ranges
+from .intervals import Intervals, all_windows, ranges
 from .network import Model
 
 _PROBES = 256
@@ -58,9 +58,7 @@ def doubtful_part(graph: Graph, filtered: Signal | None = None) -> Activation | 
     """Return a function that may meet a pole or leave its domain, by default at any window."""
     if not can_be_singular(graph):
         return None
-    if filtered is None:
-        reach = np.where(graph.bank.values.any(axis=1, keepdims=True), np.inf, 0.0)
-        filtered = ranges(-reach, reach)
+    filtered = all_windows(graph) if filtered is None else filtered
     with np.errstate(all="ignore"):
         inputs = graph.unit_inputs(graph.forward(_InRange(), filtered))
     for part, spans in zip(graph.activations, inputs, strict=True):

@@ -157,10 +157,15 @@ def _known(x: Signal) -> Signal:
     return np.where(np.isnan(x), _OUTWARD * np.inf, x)
 
 
+def all_windows(graph: Graph) -> Signal:
+    """Enclose the filters, over all windows."""
+    reach = np.where(graph.bank.values.any(axis=1, keepdims=True), np.inf, 0.0)
+    return ranges(-reach, reach)
+
+
 def everywhere(graph: Graph) -> list[Signal]:
     """Enclose every node's signal, over all windows."""
     if "_everywhere" not in vars(graph):
-        reach = np.where(graph.bank.values.any(axis=1, keepdims=True), np.inf, 0.0)
         with np.errstate(all="ignore"):
-            vars(graph)["_everywhere"] = graph.forward(INTERVALS, ranges(-reach, reach))
+            vars(graph)["_everywhere"] = graph.forward(INTERVALS, all_windows(graph))
     return list(vars(graph)["_everywhere"])

@@ -101,7 +101,7 @@ def test_threads_and_pickles_agree():
 
 
 def test_an_unclear_parameter_is_refused():
-    with pytest.raises(sg.SgenError, match="choose from a, b"):
+    with pytest.raises(sg.SgenError, match="parameters a, b; say which one varies"):
         sg.derive(sg.delay_map("1 - a*x1**2 + b*x2"))
 
 

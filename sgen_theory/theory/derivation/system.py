@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import sympy
 
-from ...core.errors import SgenError, brief
 from ...model.activations import SWITCHES, Activation, u
 from ...model.arithmetic import Signal, entrywise
 from ...model.formulas.algebra import replaced
@@ -17,6 +16,7 @@ from ...model.weights import Fourier, Weights
 from ..arithmetic.algebra import Algebra, Values, size
 from ..arithmetic.ratios import TooLarge
 from ..arithmetic.weights import weight_sum
+from ..bifurcations.parameter import is_gain, varied
 from ..characteristic import Formulas, unit_slopes
 from .page import Page
 
@@ -27,19 +27,12 @@ _MOST_WEIGHTS, _MOST_SUMS, _MOST_PARTS, _MOST_NODES = 64, 12, 600, 200
 def freed(model: Model, parameter: Any) -> tuple[Model, sympy.Symbol | None]:
     """Return a model in which the parameter to vary is a symbol, and that symbol."""
     names = model.parameters
-    if parameter is None:
-        open_ = [name for name, value in names.items() if value is None]
-        choices = ["gain"] if "gain" in names else open_ if len(open_) == 1 else list(names)
-        if not choices:
-            return model, None
-        if choices[1:]:
-            raise SgenError(f"say which parameter varies; choose from {', '.join(names)}")
-        parameter = choices[0]
-    name = parameter.name if isinstance(parameter, sympy.Symbol) else parameter
-    if not isinstance(name, str) or name not in names:
-        known = f"choose from {', '.join(names)}" if names else "it has none"
-        raise SgenError(f"the model has no parameter {brief(parameter)}; {known}")
-    if name == "gain" and model.formula is None:
+    if parameter is None and not names:
+        return model, None
+    unset = [name for name, value in names.items() if value is None]
+    if parameter is None and len(unset) == 1 and "gain" not in names:
+        (parameter,) = unset
+    if is_gain(model, name := varied(model, parameter)):
         written = model.with_symbols.gain
         if not written.is_Symbol:
             return model.with_parameters(gain=None), sympy.Symbol("gain")

@@ -122,23 +122,3 @@ def out_of_reach(slopes: FloatArray, change: float) -> bool:
         return True
     curve = Curve(np.r_[1.0, -slopes])
     return bool(change < (abs(curve.values) - curve.reach).min())
-
-
-def schur_cohn(polynomial: FloatArray) -> bool:
-    """Say whether all roots of ``1 + a[1] z + ...`` are outside the unit circle, in O(N^2).
-
-    Below some 60 lags this is several times faster than ``count_outside``.
-    """
-    while len(polynomial) > 1:
-        reflection = polynomial[-1]
-        if not abs(reflection) < 1:
-            return False
-        polynomial = (polynomial[:-1] - reflection * polynomial[:0:-1]) / (1 - reflection**2)
-    return True
-
-
-def has_root_near_one(polynomial: FloatArray, distance: float) -> bool:
-    """Say whether a root lies within a distance of 1, by the winding number around that circle."""
-    circle = 1 + distance * np.exp(2j * np.pi * np.linspace(0, 1, 33))
-    angles = np.unwrap(np.angle(np.polynomial.polynomial.polyval(circle, polynomial)))
-    return bool(angles[-1] - angles[0] > np.pi)
