@@ -125,7 +125,7 @@ def forecast(
     of what may happen: E g(x) is not g(E x). The mean and the intervals come from noisy runs. For
     a model from ``fit``, the runs are spread over all the fits that the data allow, so they carry
     the uncertainty of the weights, the noise's size and the choice of model;
-    ``model.replace(uncertainty=None)`` leaves that out. A fit on the log scale grows only linearly
+    ``model.replace(uncertainty=None)`` leaves that out. A fit on the log scale grows ever more slowly
     far above its history. A gap in the last window is filled by the model's own prediction, plus
     noise in each run; a linear fit corrects that by the later values.
 
@@ -138,8 +138,7 @@ def forecast(
             high ``level``. The mean's standard error is about (upper - lower) / (4 sqrt(paths)).
         seed: Fixes the noise.
         nonnegative: Whether values below 0 are taken as 0. By default they are if the model comes
-            from ``fit`` and no value of the series is negative. Where most runs then fall below
-            0, so does the interval's lower end, unless the series has a 0 or only whole numbers.
+            from ``fit`` and no value of the series is negative.
 
     Examples:
         >>> from sgen_theory import linear
@@ -176,19 +175,13 @@ def forecast(
     trusted = steps_of_trusted_growth(path, seen) if on_logs else None
     path = tamed_exp(path, path, seen) if on_logs else model.to_data(path)
     tails = np.array([(1 - each) / 2 for each in (*FAN_LEVELS, level)])
-    probabilities = np.r_[0.5, tails, 1 - tails]
-    runs.sort(axis=1)
-    floored, doubted = float(np.mean(runs < 0)) if floor else 0.0, False
-    quantiles = _quantiles(runs, probabilities)
+    floored = float(np.mean(runs < 0)) if floor else 0.0
     if floor:
-        # Only counts and a 0 that was reached show a floor. Any other series may just cross it.
-        is_sure = nonnegative or seen.min() == 0 or (seen % 1 == 0).all()
-        crossing = (probabilities < 0.5)[:, None] & (quantiles[0] < 0) & (not is_sure)
-        quantiles, doubted = np.where(crossing, quantiles, quantiles.clip(0)), crossing.any()
         path, runs = path.clip(0), np.maximum(runs, 0.0, out=runs)
+    runs.sort(axis=1)
     with np.errstate(invalid="ignore"):
         mean = runs @ np.full(runs.shape[1], 1 / runs.shape[1])
-    median, *ends = quantiles
+    median, *ends = _quantiles(runs, np.r_[0.5, tails, 1 - tails])
     lower, upper = np.split(np.array(ends), 2)
     if not lost and not np.isfinite([path, mean, upper[-1]]).all():
         raise SgenError(
@@ -197,7 +190,7 @@ def forecast(
     count = paths if noisy or fits else 0
     parting = advice(path, mean, lower[1], upper[1], count)
     notes = tuple(run_notes(model, level, count, fits.count if fits else 0, parting))
-    notes += tuple(edge_notes(model, lost, floored, doubted, trusted))
+    notes += tuple(edge_notes(model, lost, floored, trusted))
     if filling:
         spread = ", plus noise in each run" * noisy
         notes += (f"{filling[0].upper()}{filling[1:]}{spread}.",)

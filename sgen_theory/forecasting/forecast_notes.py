@@ -55,28 +55,21 @@ def run_notes(
         yield "On the log scale this noise makes the true mean infinite: use the median."
 
 
-def edge_notes(
-    model: Model, lost: float, floored: float, doubted: bool, trusted: int | None
-) -> Iterator[str]:
+def edge_notes(model: Model, lost: float, floored: float, trusted: int | None) -> Iterator[str]:
     """Name the shares of values that a transform cannot undo, and that were raised to 0.
 
-    ``doubted`` says that the interval passes that floor. Growth is tamed after ``trusted`` steps.
+    Growth is tamed after ``trusted`` steps.
     """
     if trusted is not None:
         yield (
             f"After step {trusted:,}, the path has grown by more than the history can vouch for, "
-            "and growth goes on linearly; model.replace(uncertainty=None) keeps it exponential."
+            "so its growth is damped; model.replace(uncertainty=None) keeps it exponential."
         )
     if lost and model.transform is not None:
         edge = "0" if model.transform.power > 0 else "infinity, so use the median, not the mean"
         rule = "given their sign, as in R" if model.transform.signed else f"taken as {edge}"
         yield f"{100 * lost:.3g}% of the draws have no Box-Cox inverse; they are {rule}."
-    if doubted:
-        yield (
-            "The series has never been negative, but heads below 0. The forecast stops at 0, and "
-            "the interval allows for both; say which holds with nonnegative=True or False."
-        )
-    elif floored > _WORTH_A_NOTE:
+    if floored > _WORTH_A_NOTE:
         yield (
             f"The series is taken as never negative, so the {100 * floored:.2g}% of values below 0 "
             "count as 0; nonnegative=False (--allow-negative) keeps them."

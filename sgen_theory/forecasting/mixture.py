@@ -60,14 +60,14 @@ def mixed_runs(
 
 
 def tamed_exp(logs: FloatArray, sure: FloatArray, seen: FloatArray, spans: int = 1) -> FloatArray:
-    """Undo the logarithm, along its tangent above the highest value seen and any ``sure`` growth.
+    """Undo the logarithm, but flatten out above the highest value seen and any ``sure`` growth.
 
     A history shows that changes are in proportion to the level only for the levels that it has
     seen. Beyond them, a random walk of logarithms would carry the mean away exponentially. Even
     sure growth is trusted only for as large a factor as the history spans, ``spans`` times over.
     """
     ceiling = np.clip(sure, *_trusted_logs(seen, spans))
-    return np.exp(np.minimum(logs, ceiling)) * (1 + np.maximum(logs - ceiling, 0))
+    return np.exp(np.minimum(logs, ceiling)) * (1 + np.arcsinh(np.maximum(logs - ceiling, 0)))
 
 
 def steps_of_trusted_growth(logs: FloatArray, seen: FloatArray) -> int | None:

@@ -23,7 +23,7 @@ LOGIT_WALK_SHARE = (1.5, 2.5), (-0.5, 2.5)
 LOG_SLOPE_VARIANCE = (-3.0, 2.0), (-5.0, 2.0)
 LOG_SLOPE_MEMORY = (2.3, 1.5)  # in steps
 ATANH_NOISE_CORRELATION = (0.2, 0.5)
-ATANH_STATIONARY_CORRELATION = (0.4, 0.7)
+ATANH_STATIONARY_CORRELATION = (0.55, 0.7)
 LOG_SEASON_VARIANCE = (-0.7, 2.5)
 # In seasons. A guessed season that soon forgets its phase is a cycle, for the regressions to fit.
 LOG_SEASON_MEMORY = (4.3, 0.9), (3.9, 1.4)

@@ -73,7 +73,7 @@ def test_sure_growth_goes_on_as_far_as_the_history_has_shown_it():
     assert ahead.mean[:30] == pytest.approx(growth[40:70], rel=0.08)
     assert max(ahead.upper[-1], ahead.path[-1]) < 1000 * growth[40]
     assert ahead.lower[99] < growth[139] < ahead.upper[99]
-    assert "growth goes on linearly" in repr(ahead)
+    assert "growth is damped" in repr(ahead)
 
 
 def test_a_later_history_need_not_show_every_level():
@@ -86,14 +86,14 @@ def test_a_later_history_need_not_show_every_level():
         assert "left out" not in repr(ahead)
 
 
-def test_a_series_that_heads_below_zero_may_cross_it():
+def test_a_series_that_heads_below_zero_stops_there_unless_allowed():
     values = 50 - np.arange(60) + np.random.default_rng(0).normal(0, 0.5, 60)
     model = sg.fit(values[:48], hidden=0)
     ahead = sg.forecast(model, 12)
-    assert ahead.lower[-1] < values[-1] < 0 == ahead.upper[-1] == ahead.mean[-1] == ahead.path[-1]
-    assert "allows for both" in repr(ahead)
-    assert sg.forecast(model, 12, nonnegative=True).lower.min() == 0
-    assert sg.forecast(sg.fit(values[:48].round(), hidden=0), 12).lower.min() == 0
+    assert ahead.lower[-1] == ahead.mean[-1] == ahead.path[-1] == 0
+    assert "nonnegative=False" in repr(ahead)
+    free = sg.forecast(model, 12, nonnegative=False)
+    assert free.lower[-1] < values[-1] < free.upper[-1] < 0
 
 
 def with_draws(history, **fields):
