@@ -18,6 +18,8 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 NEEDS = re.compile(r"^# Needs (\w+)\.$", re.MULTILINE)
 RECIPES = [(page, name) for page in PAGES for name in NEEDS.findall(page.read_text("utf-8"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+FOLDERS = ("sgen_theory", "tests", "studies", "benchmarks")
+SOURCES = [path.as_posix() for folder in FOLDERS for path in (ROOT / folder).rglob("*.py")]
 CONDA_NAMES = {"lazy-loader": "lazy_loader"}
 
 
@@ -94,6 +96,15 @@ def test_a_pages_links_and_names_exist(page):
     prose = re.sub(r"`[^`]*`", "", BLOCK.sub("", text))
     for target in re.findall(r"\]\((?!http)([^)#]+)", prose):
         assert (page.parent / target).exists(), target
+
+
+@each_page
+def test_the_scripts_and_modules_that_a_page_names_exist(page):
+    text = page.read_text(encoding="utf-8")
+    modules = re.findall(r"python -m (studies\.\w+)", text)
+    files = re.findall(r"[` ]([\w/]+\.py)\b", text)
+    for name in files + [module.replace(".", "/") + ".py" for module in modules]:
+        assert any(source.endswith("/" + name) for source in SOURCES), name
 
 
 def test_the_manual_stays_short():
