@@ -6,7 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
-from ..model.gaps import runs_without_gaps
+from ..model.gaps import RECENT_STEPS, runs_without_gaps
 from ..model.network import Model
 from ..model.series.observations import Observations
 from .assembly import Choice
@@ -84,17 +84,16 @@ def explain_outlier(observed: Observations, choice: Choice) -> str | None:
     )
 
 
-def explain_gaps(observed: Observations, model: Model) -> str:
-    """Say how many rows the gaps have cost."""
-    data, needed = observed.values, np.r_[1.0, model.graph.bank.values.any(axis=0)]
-    dropped = int(np.isnan(filtered(data, needed)[model.lags :]).sum())
+def explain_gaps(observed: Observations, model: Model, by_rows: bool) -> str:
+    """Say what the gaps have cost. Only a regression or a network drops rows for them."""
+    data, used = observed.values, model.graph.bank.values.any(axis=0)
     gaps = np.flatnonzero(np.isnan(data))
-    text = (
-        f"{len(gaps)} missing, the first at {observed.place(gaps[0])}; {dropped} rows dropped for "
-        "lack of a value or of its lags"
-    )
+    text = f"{len(gaps)} missing, the first at {observed.place(gaps[0])}"
+    if by_rows:
+        dropped = int(np.isnan(filtered(data, np.r_[1.0, used])[model.lags :]).sum())
+        text += f"; {dropped} rows dropped for lack of a value or of its lags"
     longest = runs_without_gaps(data)[1].max()
-    if longest < min(len(data) / 2, 100):
+    if model.lags <= longest < min(len(data) / 2, 100):
         text += f"; the longest stretch between gaps allows at most {longest} lags"
     return f"{text}; {explain_filling(observed, model.lags) or 'nothing is filled in'}"
 
@@ -107,7 +106,10 @@ def explain_filling(observed: Observations, lags: int) -> str | None:
         return None
     place = observed.place(int(gaps[-1]))
     which = f"the gap at {place} is" if len(gaps) == 1 else f"{len(gaps)} gaps up to {place} are"
-    return f"{which} in the last window, and filled by the model's own prediction"
+    how = "by the model's own prediction"
+    if runs_without_gaps(observed.values)[1].max() < lags:
+        how += f" within the last {RECENT_STEPS} steps, and by interpolation before"
+    return f"{which} in the last window, and filled {how}"
 
 
 def _about(log_likelihood: float) -> str:
@@ -131,8 +133,8 @@ def _linear_part(choice: Choice, options: Options) -> str:
         return f"shortcuts on lags {lag_ranges(choice.network.shortcuts)}, trained with the network"
     if options.lags:
         return f"lags {lag_ranges(options.lags)} ({BY_HAND})"
-    members, linear = choice.setting.members, choice.setting.linear
-    if 2 * sum(member.process.lags is None for member in members) > len(members):
+    linear = choice.setting.linear
+    if choice.setting.is_structural:
         return f"an average of smoothing models, written out on {len(linear.polynomial) - 1} lags"
     return f"an average of autoregressions; the best has lags {lag_ranges(linear.lags)}"
 

@@ -9,7 +9,7 @@ from ..core.arrays import FloatArray, Seed, generator
 from ..core.errors import SgenError
 from ..core.threads import one_blas_thread
 from ..model.families import linear
-from ..model.gaps import runs_without_gaps
+from ..model.gaps import most_linear_lags, runs_without_gaps
 from ..model.network import Model
 from ..model.series.observations import Observations, observations
 from ..model.transform import BoxCox
@@ -85,7 +85,8 @@ def fit(
         choice, notes = _selected(observed, recent, options, window)
     model = assembled(choice, rng, **fields)
     if np.isnan(data).any():
-        notes.append(("gaps", explain_gaps(observed, model)))
+        by_rows = bool(choice.network) or not choice.setting.is_structural
+        notes.append(("gaps", explain_gaps(observed, model, by_rows)))
     if outlier := explain_outlier(observed, choice):
         notes.append(("outlier", outlier))
     if len(recent) < len(data):
@@ -103,9 +104,11 @@ def _selected(
     is_stated = period > 1 and seasons[0].source != FOUND
     if options.seasonal_differences and not is_stated:
         raise SgenError("seasonal_differences needs the season's length; give period")
-    if is_stated and not options.lags and window <= period == guess_period(scales[-1].values):
+    # A season needs a long window, for which old gaps may be interpolated.
+    reach = min(most_linear_lags(recent), len(recent) - 1) if seasons else window
+    if is_stated and not options.lags and reach <= period == guess_period(scales[-1].values):
         _require_run(window, period + 1)  # rather than lose a season that is plainly there
-    ranked = settings(linear_average(scales, options, seasons, window), options, period)
+    ranked = settings(linear_average(scales, options, seasons, reach), options, period)
     choice = Choice(ranked, networks(finalists(ranked), options, window, DRAWS))
     return choice, list(explain(choice, options, seasons))
 

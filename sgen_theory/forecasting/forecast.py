@@ -13,7 +13,7 @@ from ..core.errors import SgenError, brief
 from ..core.files import FilePath, write_atomically
 from ..core.records import Plottable, Table
 from ..model.domain import leaves_domain
-from ..model.gaps import filled_windows, runs_without_gaps
+from ..model.gaps import filled_windows, most_linear_lags
 from ..model.network import Model, Timeline, runnable_model
 from ..model.series.observations import Observations, continued, observations
 from ..model.series.times import time_labels, times_at
@@ -125,9 +125,9 @@ def forecast(
     of what may happen: E g(x) is not g(E x). The mean and the intervals come from noisy runs. For
     a model from ``fit``, the runs are spread over all the fits that the data allow, so they carry
     the uncertainty of the weights, the noise's size and the choice of model;
-    ``model.replace(uncertainty=None)`` leaves that out. A fit on the log scale grows ever more slowly
-    far above its history. A gap in the last window is filled by the model's own prediction, plus
-    noise in each run; a linear fit corrects that by the later values.
+    ``model.replace(uncertainty=None)`` leaves that out. Growth on the log scale is damped far above
+    the history. A gap in the last window is filled by the model's own prediction, plus noise in
+    each run; a linear fit corrects that by the later values.
 
     Args:
         model: Any model. Without noise, the path, the mean and the interval are all equal.
@@ -226,7 +226,7 @@ def _origin(model: Model, history: Any, seed: Seed) -> Observations:
 def _window(model: Model, past: FloatArray) -> FloatArray:
     """Return the path's start. A linear fit fills gaps as its draws do, from later values too."""
     has_gaps = np.isnan(past[-model.lags :]).any()
-    can_start = has_gaps and runs_without_gaps(past)[1].max() >= model.lags
+    can_start = has_gaps and most_linear_lags(past) >= model.lags
     if can_start and model.uncertainty and model.is_linear:
         return corrected_window(model, past)
     return model.window(past)

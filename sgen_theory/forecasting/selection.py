@@ -51,6 +51,11 @@ class Setting(NamedTuple):
         """The series that is fitted."""
         return self.differencing.apply(self.scale.values)
 
+    @property
+    def is_structural(self) -> bool:
+        """Whether most members are structural models rather than regressions."""
+        return 2 * sum(member.process.lags is None for member in self.members) > len(self.members)
+
 
 def settings(average: Average, options: Options, period: int) -> list[Setting]:
     """Return the settings that have weight, the heaviest first, and the plainest ones besides.

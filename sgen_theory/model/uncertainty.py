@@ -10,7 +10,7 @@ from ..core.arrays import FloatArray, float_array, instance, listed, whole_numbe
 from ..core.errors import SgenError
 from ..core.limits import MAX_LAGS
 from ..core.records import Record
-from .gaps import runs_without_gaps
+from .gaps import last_stretch
 from .layers import layer
 from .noise import Noise, checked_noise
 from .transform import BoxCox
@@ -90,11 +90,11 @@ class Draws(Record):
         return int(self.shortcuts.shape[1])
 
     def can_follow(self, history: FloatArray, whole: bool = True) -> bool:
-        """Say whether a history has L values in a row, and suits the transform.
+        """Say whether a history has a window to start from, and suits the transform.
 
         Unless ``whole`` is set, only its ``last_stretch`` must suit it.
         """
-        if runs_without_gaps(history)[1].max(initial=0) < self.lags:
+        if last_stretch(history, self.lags, not self.outputs.any()) is None:
             return False
         if self.transform is None or self.transform.signed:
             return True
@@ -102,9 +102,10 @@ class Draws(Record):
         return bool(lowest >= 0 if self.transform.power > 0 else lowest > 0)
 
     def last_stretch(self, history: FloatArray) -> FloatArray:
-        """Return all that a run needs of a history: its last L values in a row, and the rest."""
-        starts, lengths = runs_without_gaps(history)
-        return history[(starts + lengths)[lengths >= self.lags][-1] - self.lags :]
+        """Return all that a run needs of a history that it ``can_follow``."""
+        stretch = last_stretch(history, self.lags, not self.outputs.any())
+        assert stretch is not None
+        return stretch
 
     def model_fields(self, index: int, of_differences: bool = False) -> dict[str, Any]:
         """Return one draw as arguments of ``Model``, with its unit roots exact or divided out."""

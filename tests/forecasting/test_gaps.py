@@ -115,3 +115,13 @@ def test_without_a_complete_window_nothing_can_be_predicted():
     values = np.where(np.arange(200) % 5, np.random.default_rng(0).normal(size=200), NAN)
     with pytest.raises(sg.SgenError, match="at most 4 values in a row"):
         sg.fit(values, lags=[1, 6])
+
+
+def test_scattered_gaps_do_not_cost_a_long_season():
+    times, rng = np.arange(560), np.random.default_rng(0)
+    clean = 10 * np.sin(2 * np.pi * times / 120) + np.resize([2, -1, 0, -1], 560)
+    values = np.where(rng.random(560) < 0.1, NAN, clean + rng.normal(size=560))[:500]
+    model = sg.fit(values, (4, 120), hidden=0)
+    ahead = sg.forecast(model, 60, paths=1000)
+    assert np.abs(np.array([ahead.mean, sg.simulate(model, 60)]) - clean[500:]).max() < 2
+    assert "by interpolation before" in repr(ahead)
