@@ -1,7 +1,7 @@
 """The whole long-run analysis of one network."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,11 +14,8 @@ from ..simulation.engine import starting_window
 from ..simulation.engine.free_run import run_from
 from ..simulation.long_run import LongRun, long_run
 from ..simulation.outcomes.classifier import step_limit
-from ..simulation.passages.passage_time import MeasuredPassage, simulate_passage_time
 from ..simulation.paths import iterate
 from ..theory.fixed_points import FixedPoint, checked_range, fixed_points
-from ..theory.noise.diffusion import phase_diffusion
-from ..theory.noise.passage import passage_time
 from ..theory.noise.results import PassageTime
 from ..theory.stationarity.verdict import stationarity
 from .advice import COMMON, hints, risks, trust
@@ -33,6 +30,10 @@ from .result import Analysis
 from .support import fit_support
 from .supported import about_one_fit, supported
 from .verdict import chaos_horizon, evidence, with_noise, without_noise
+
+# The theory of noise takes a third of a second to import, and most reports need none of it.
+if TYPE_CHECKING:
+    from ..simulation.passages.passage_time import MeasuredPassage
 
 MAX_STARTS = 10_000
 # A fit is one of many that the data allow, so its rare events deserve less time.
@@ -128,6 +129,8 @@ def _analysis(
         drift = attempt("drift", simulated_drift, model, seed=seed)
     margin = attempt("bifurcations", gain_margin, model, own, seed)
     if noisy and own.orbit is not None:
+        from ..theory.noise.diffusion import phase_diffusion
+
         coherence = attempt("coherence", phase_diffusion, model, model.noise, orbit=own.orbit)
     least = COMMON if model.uncertainty else 0  # a fit's rare attractors lie outside its data
     others = (b.long_run for b in found if b is not own and b.share >= least)
@@ -221,8 +224,11 @@ def _other_starts(
 
 def _passage(
     model: Model, effort: Effort, part: str, run: LongRun, target: Any, seed: int
-) -> tuple[PassageTime | None, MeasuredPassage | None]:
+) -> tuple[PassageTime | None, "MeasuredPassage | None"]:
     """Return the time in which noise takes the history's attractor to a target, both ways."""
+    from ..simulation.passages.passage_time import simulate_passage_time
+    from ..theory.noise.passage import passage_time
+
     ends = {"noise": model.noise, "start": run.tail, "target": target}
     seconds = _FIT_PASSAGE_SECONDS if model.uncertainty else _PASSAGE_SECONDS
     short = {"rtol": 0.1, "budget": seconds, "seed": seed, "progress": False}

@@ -33,11 +33,12 @@ from .changes import behaviour_at, nearest_change
 
 _ORBIT_DIGITS = 4
 _SEARCH_FACTOR = 1.5
-_SEARCH_EFFORT = 0.15
+# The second of each is for a fit, which is only one of many that the data allow.
+_SEARCH_EFFORT, _FIT_SEARCH_EFFORT = 0.15, 0.05
+_SCAN_GAINS, _FIT_SCAN_GAINS = 121, 61
 _USEFUL_SEARCH = 0.05
 # A map's fixed point is followed this many times the parameter's size, or 1, in this many steps.
 _MAP_REACH, _MAP_STEPS = 10, 200
-_SCAN_GAINS = 121
 _SCAN_VALUES = 150
 _SCAN_SECONDS = 30
 
@@ -70,7 +71,8 @@ class GainMargin(Record):
 
 def gain_margin(model: Model, basin: Basin, seed: int = 0) -> GainMargin:
     """Return the margins of an attractor: by theory if it can be followed, or else simulated."""
-    model = checked_model(model).replace(uncertainty=None)  # or each gain would check the draws
+    effort = _FIT_SEARCH_EFFORT if checked_model(model).uncertainty else _SEARCH_EFFORT
+    model = model.replace(uncertainty=None)  # or each gain would check the draws
     if model.formula is not None:
         return _map_margin(model, basin, seed)
     if not model.body.bank.values.any():
@@ -83,7 +85,7 @@ def gain_margin(model: Model, basin: Basin, seed: int = 0) -> GainMargin:
         with suppress(SgenError):
             guess = run.network_tail - level
             exact = orbit(centred(model), _ORBIT_DIGITS, guess=guess, period=run.period)
-            if (sides := _cycle_limits(exact, model.gain_value)) is not None:
+            if (sides := _cycle_limits(exact, model.gain_value, effort)) is not None:
                 return GainMargin("the cycle", *frame, *sides)
     if run.kind != "fixed_point":
         return _simulated(run, lambda gain: at_gain(model, gain), seed, *frame)
@@ -117,9 +119,9 @@ def _simulated(
     return GainMargin(f"the {now}", own, level, below, above, name, simulated=True)
 
 
-def _cycle_limits(exact: Orbit, own: float) -> tuple[GainLimit, GainLimit] | None:
+def _cycle_limits(exact: Orbit, own: float, effort: float) -> tuple[GainLimit, GainLimit] | None:
     """Return where an orbit is lost on each side, unless the search has got nowhere."""
-    found = stability_range(exact, _SEARCH_FACTOR, _SEARCH_EFFORT)
+    found = stability_range(exact, _SEARCH_FACTOR, effort)
     sides = GainLimit(found.lower, found.lower_event), GainLimit(found.upper, found.upper_event)
     useful = any(side.event or abs(side.gain - own) > _USEFUL_SEARCH * abs(own) for side in sides)
     return sides if useful else None
@@ -136,7 +138,7 @@ def _map_margin(model: Model, basin: Basin, seed: int) -> GainMargin:
     own = own_value(model, name)
     if basin.orbit is not None and basin.orbit.stable:
         with suppress(SgenError):
-            if (cycle := _cycle_limits(basin.orbit, own)) is not None:
+            if (cycle := _cycle_limits(basin.orbit, own, _SEARCH_EFFORT)) is not None:
                 return GainMargin("the cycle", own, None, *cycle, name)
     if run.minimum is None or run.network_tail is None:
         raise SgenError("the path reaches no attractor to follow")
@@ -208,19 +210,20 @@ def gain_scan(model: Model, margin: GainMargin | None, seed: int) -> GainScan:
         instance(margin, "margin", GainMargin, "an analysis's bifurcations, or None")
     sides = () if margin is None else (margin.below, margin.above)
     marks = tuple(side for side in sides if side is not None and side.event is not None)
-    model = checked_model(model).replace(uncertainty=None)
+    count = _FIT_SCAN_GAINS if checked_model(model).uncertainty else _SCAN_GAINS
+    model = model.replace(uncertainty=None)
     name = "gain" if model.formula is None else varied(model, None)
     own = own_value(model, name)
     if model.formula is None:
         reach = max(
             [2 * abs(own), *(1.3 * abs(m.gain) for m in marks if abs(m.gain) < 10 * abs(own))]
         )
-        gains = np.linspace(0, math.copysign(reach or 1.0, own), _SCAN_GAINS)
+        gains = np.linspace(0, math.copysign(reach or 1.0, own), count)
         models = [at_gain(model, gain) for gain in gains]
     else:
         known = [own, *(mark.gain for mark in marks)]
         margin_width = max(float(np.ptp(known)) / 2, abs(own) / 8) or 1.0
-        gains = np.linspace(min(known) - margin_width, max(known) + margin_width, _SCAN_GAINS)
+        gains = np.linspace(min(known) - margin_width, max(known) + margin_width, count)
         allowed = {}
         for value in gains:
             with suppress(SgenError):  # a positive symbol, say, takes no other values

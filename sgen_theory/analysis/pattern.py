@@ -14,7 +14,7 @@ _HIGHEST_HARMONIC, _CLEARLY = 64, 0.15
 # A period is a whole number if that shifts the swing by less than this share of a turn, end to end.
 _WHOLE = 0.15
 # Up to so many turns, a spectrum's peak can be off by these shares of one.
-_FEW_TURNS, _SHIFTS = 8, np.linspace(-0.06, 0.06, 31)
+_FEW_TURNS, _SHIFTS = 8, np.linspace(-0.06, 0.06, 81)
 _CHANCE = 3  # standard errors
 _LONGEST_HISTORY = 6000
 _ROUNDING = 1e-9

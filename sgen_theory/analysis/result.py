@@ -1,16 +1,14 @@
 """Everything that ``analyze`` finds out about one network."""
 
 from dataclasses import field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..core.files import FilePath
 from ..core.records import Plottable
 from ..model.network import Model
 from ..simulation.drift import SimulatedDrift
 from ..simulation.long_run import LongRun
-from ..simulation.passages.passage_time import MeasuredPassage
 from ..theory.fixed_points import FixedPoint
-from ..theory.noise.diffusion import PhaseDiffusion
 from ..theory.noise.results import PassageTime
 from ..theory.stationarity.result import Stationarity
 from .basins import Basin
@@ -20,6 +18,10 @@ from .gain import GainMargin
 from .outlook import Outlook
 from .plausibility import Concern
 from .support import Support
+
+if TYPE_CHECKING:
+    from ..simulation.passages.passage_time import MeasuredPassage
+    from ..theory.noise.diffusion import PhaseDiffusion
 
 
 class Analysis(Plottable):
@@ -53,9 +55,9 @@ class Analysis(Plottable):
     bifurcations: GainMargin | None
     horizon: float | None
     leaves_range_after: int | None
-    coherence: PhaseDiffusion | None
+    coherence: "PhaseDiffusion | None"
     switch: PassageTime | None
-    simulated_switch: MeasuredPassage | None
+    simulated_switch: "MeasuredPassage | None"
     undecided: tuple[tuple[str, str], ...]
     budget: float | None
     fit_support: Support | None
@@ -63,7 +65,7 @@ class Analysis(Plottable):
     outlook: Outlook | None
     blow_up: BlowUp | None
     escape: PassageTime | None
-    simulated_escape: MeasuredPassage | None
+    simulated_escape: "MeasuredPassage | None"
     model: Model = field(repr=False)
     seed: int = field(repr=False)
     within: tuple[float, float] | None = field(default=None, repr=False)

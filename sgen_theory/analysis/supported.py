@@ -57,8 +57,9 @@ def supported(support: Support, course: Course) -> str:
     if name == "trend" and course.behaviour == "trend":
         finding = "a trend"
     if name == "trend" and course.period and course.lasts:
-        finding += f" with a season of {course.rhythm}"
+        finding += f" with {'seasons' if course.inner_period else 'a season'} of {course.rhythm}"
     elif name == "oscillates" and course.period and course.lasts and course.period.is_integer():
+        finding = "lasting cycles" if course.inner_period else finding
         finding += f" of {course.rhythm}"  # any other period would vary with the fit
     elif name == course.behaviour == "settles" and course.period and course.lasts:
         finding = f"a swing of {course.rhythm} that fades only slowly"

@@ -115,6 +115,8 @@ def open_source(arguments: argparse.Namespace) -> tuple["Model", dict[str, Any] 
 
 def is_model_file(path: str) -> bool:
     """Say whether a path is meant as a model. A pipe can be read only once, so it is a series."""
+    if path.lower().endswith(".csv"):  # spares importing the reader of models
+        return False
     from ..io.models.loading import holds_model
 
     is_pipe = path == "-" or (os.path.exists(path) and Path(path).is_fifo())

@@ -67,7 +67,11 @@ def typical(proposal: Proposal, members: Draws, draws: Draws, share: float) -> M
         return glance(_model(group, index), window).kind.removeprefix("quasi_")
 
     voters = range(0, draws.count, math.ceil(draws.count / VOTERS))
-    fates = {index: fate(draws, index) for index in voters}
+    fates: dict[int, str] = {}
+    for index in voters:
+        kind = fates[index] = fate(draws, index)
+        if kind != "fixed_point" and share * [*fates.values()].count(kind) > len(voters) / 2:
+            break  # no other kind can win
     votes = {kind: share * n / len(voters) for kind, n in Counter(fates.values()).items()}
     settling = votes.get("fixed_point", 0.0)
     votes["fixed_point"] = settling + 1 - share
@@ -76,7 +80,7 @@ def typical(proposal: Proposal, members: Draws, draws: Draws, share: float) -> M
         return None
     best = next((i for i in range(members.count) if fate(members, i) == usual), None)
     if best is None:
-        index = next(index for index in voters if fates[index] == usual)
+        index = next(index for index, kind in fates.items() if kind == usual)
         return _model(draws, index).replace(noise=members.noise)
     return _model(members, best)
 

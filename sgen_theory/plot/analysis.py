@@ -19,7 +19,8 @@ from ..measure.spectrum import power_spectrum
 from .forecast import axis_name
 from .style import COLOURS, STYLE, drawing
 
-_MOST_MULTIPLIERS, _MOST_POINTS = 2000, 1500
+# More multipliers take seconds to find, and merge into a ring.
+_MOST_MULTIPLIERS, _MOST_POINTS = 500, 1500
 _SHOWN_HISTORY, _NEAR_STEPS = 300, 60
 # A path of more than so many times the near steps is squeezed, and so many of its extremes drawn.
 _CROWDED, _OUTLINE = 4, 500

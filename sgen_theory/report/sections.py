@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import mpmath
 
@@ -18,8 +18,10 @@ from ..core.display import text
 from ..core.records import Table
 from ..model.equation import describe
 from ..simulation.attractors import attracts
-from ..simulation.passages.passage_time import MeasuredPassage
 from ..theory.noise.results import PassageTime
+
+if TYPE_CHECKING:
+    from ..simulation.passages.passage_time import MeasuredPassage
 
 Block = str | Table
 
@@ -269,7 +271,7 @@ def _noise(analysis: Analysis) -> Iterator[Block]:
 
 
 def _passage(
-    analysis: Analysis, part: str, theory: PassageTime | None, seen: MeasuredPassage | None
+    analysis: Analysis, part: str, theory: PassageTime | None, seen: "MeasuredPassage | None"
 ) -> Iterator[str]:
     if analysis.model.body.black_boxes:
         return
