@@ -95,7 +95,7 @@ def _examples():
         "orbit": sg.orbit(circling, 6), "formula": "x1/2", "rng": rng, "out": np.empty(3),
     }  # fmt: skip
     leaning = sg.perceptron([0.5], bias=sympy.Symbol("r"))
-    fitted = {"series": short, "lags": 1, "hidden": 0, "differences": 0, "transform": "none"}
+    fitted = {"series": short, "lags": 2, "hidden": 0, "differences": 0, "transform": "none"}
     imported = {"order": "oldest_first"}
     own = {
         **{name: {"model": circling, "digits": 6} for name in ("normal_form", "orbit")},

@@ -182,7 +182,7 @@ def _history(arguments: argparse.Namespace) -> "Observations | list[str] | None"
 def fit_file(path: str, arguments: argparse.Namespace) -> tuple["Model", dict[str, Any]]:
     """Read a series, say what was read, and fit it."""
     series, summary = _read(path, arguments)
-    model = sg.fit(series, seed=arguments.seed, **_given(arguments, _FITTING))
+    model = sg.fit(series, **_given(arguments, _FITTING))
     tell(_described(path, summary))  # afterwards, so that a refusal stays the only message
     return model, summary
 

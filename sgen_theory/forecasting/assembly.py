@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from ..core.arrays import FloatArray
+from ..core.arrays import FloatArray, generator
 from ..model.families import linear
 from ..model.network import Model
 from ..model.uncertainty import Uncertainty
 from ..theory.stationarity.integration import on_levels
 from .average import DRAWS
-from .contest import Networks
+from .contest import STREAM, Networks
 from .draws import linear_draws
 from .residuals import held_out_noise
 from .selection import Setting
@@ -39,12 +37,12 @@ class Choice(NamedTuple):
         return self.network.errors if self.network else self.settings[0].linear.errors
 
 
-def assembled(choice: Choice, rng: np.random.Generator, **fields: Any) -> Model:
+def assembled(choice: Choice, **fields: Any) -> Model:
     """Return the model with its plausible fits, on the transform's scale, its unit roots exact."""
     networks = choice.networks
     model = networks.central if networks and networks.central else _linear_model(choice.settings[0])
     count = networks.linear_draws() if networks else DRAWS
-    groups = list(linear_draws(choice.settings, count, model.lags, rng))
+    groups = list(linear_draws(choice.settings, count, model.lags, generator(STREAM)))
     groups += [networks.draws] if networks else []
     return model.replace(**fields, uncertainty=Uncertainty(tuple(groups)))
 

@@ -85,7 +85,7 @@ def backtest(
         series: As in ``fit``.
         steps: How far ahead each forecast goes.
         period: As in ``fit``.
-        seed: Fixes the fits and the noise.
+        seed: Fixes the noise.
         train: The number of values in the first fit.
         origins: The most origins to use. They are spread over the held-out part.
         refit: The number of origins between new fits. By default the weights stay fixed.
@@ -127,7 +127,7 @@ def backtest(
         past = values[:origin]
         # A value that the transform cannot take, such as a first zero, also calls for a new fit.
         if number % every == 0 or not all(_can_start(each, past) for each in models):
-            models = _fitted(observed.until(origin), period, root, options)
+            models = _fitted(observed.until(origin), period, options)
         filled += any(np.isnan(past[-each.lags :]).any() for each in (*models, *given))
         truth = np.concatenate([values[origin : origin + steps], np.full(steps, np.nan)])[:steps]
         outcome = np.full((2, len(methods), steps), np.nan)
@@ -155,11 +155,9 @@ def backtest(
     return Backtest(methods, rmse, coverage, level, used, errors, notes)
 
 
-def _fitted(
-    past: Observations, period: Any, seed: Seed, options: dict[str, Any]
-) -> tuple[Model, Model]:
+def _fitted(past: Observations, period: Any, options: dict[str, Any]) -> tuple[Model, Model]:
     linear: dict[str, Any] = options | {"hidden": 0}
-    whole, bare = (fit(past, period, seed, **each) for each in (options, linear))
+    whole, bare = (fit(past, period, **each) for each in (options, linear))
     return whole.replace(history=None), bare.replace(history=None)  # no dates are needed
 
 

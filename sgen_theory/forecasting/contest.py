@@ -27,7 +27,7 @@ MAX_HANDICAP = 50.0
 # A smaller share changes no forecast by much, and is not worth the training.
 SMALLEST_SHARE = 0.1
 MIXTURES = np.linspace(0.1, 1, 10)
-# Starts and resampled rows come from one fixed stream, so that the data alone decide the verdict.
+# Starts, resampled rows and weights come from a fixed stream, so the data alone decide the verdict.
 STREAM = 0
 
 

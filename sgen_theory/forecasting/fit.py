@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import FloatArray, Seed, generator
+from ..core.arrays import FloatArray, Seed, seed_sequence
 from ..core.errors import SgenError
 from ..core.threads import one_blas_thread
 from ..model.families import linear
@@ -53,7 +53,7 @@ def fit(
             index of dates sets the order, the gaps, the season and the forecast's times.
         period: The season's length, 1 for none, or two lengths such as ``(7, 365.25)``. By default
             it comes from the dates or from the series, and a longer season is tried beside it.
-        seed: Fixes the draws of the linear weights. The model and its verdict do not depend on it.
+        seed: Changes nothing: the data alone decide the model and its plausible fits.
         lags: A count or a list, up to 200 lags and 2,000 steps back. They are lags of the series,
             or of its differences if ``differences`` is given too.
         transform: ``"none"``, ``"log"``, ``"sqrt"`` or a Box-Cox power from -2 to 2.
@@ -73,7 +73,8 @@ def fit(
     options = Options(
         period, lags, transform, differences, seasonal_differences, drift, hidden, penalty
     )
-    rng, data = generator(seed), observed.values
+    seed_sequence(seed)  # refuses what is no seed
+    data = observed.values
     recent = data[-MAX_FITTED_VALUES:]
     _check_values(recent)
     window = _window(observed, options)
@@ -83,7 +84,7 @@ def fit(
         return linear([0], np.nanmax(recent), notes=notes, **fields)
     with one_blas_thread():
         choice, notes = _selected(observed, recent, options, window)
-    model = assembled(choice, rng, **fields)
+    model = assembled(choice, **fields)
     if np.isnan(data).any():
         by_rows = bool(choice.network) or not choice.setting.is_structural
         notes.append(("gaps", explain_gaps(observed, model, by_rows)))

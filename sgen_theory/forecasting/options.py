@@ -60,7 +60,8 @@ class Options(Record):
 
 def _seasons(period: Any) -> tuple[float, ...]:
     """Return one or two lengths, the shorter first. A year of 365.25 days need not be whole."""
-    given = list(period) if isinstance(period, list | tuple | np.ndarray) else [period]
+    period = period.tolist() if isinstance(period, np.ndarray) else period
+    given = list(period) if isinstance(period, list | tuple) else [period]
     lengths = sorted({to_float(exact(each, "period")) for each in given})
     if not 1 <= len(lengths) <= 2:
         raise SgenError(f"period must be one season's length or two, not {brief(period)}")

@@ -98,7 +98,7 @@ def test_sunspots_get_one_answer_and_it_is_in_doubt():
     first, second = (sg.fit(sg.dataset("sunspots"), seed=seed) for seed in (0, 1))
     assert sg.long_run(first).kind == sg.long_run(second).kind
     behaviours = fit_support(first).behaviours
-    assert behaviours == pytest.approx(fit_support(second).behaviours, abs=0.03)
+    assert behaviours == fit_support(second).behaviours
     assert max(behaviours.values()) < 0.9
 
 

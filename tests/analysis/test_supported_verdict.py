@@ -3,7 +3,6 @@
 import json
 
 import numpy as np
-import pytest
 
 import sgen_theory as sg
 from sgen_theory.model.uncertainty import Draws, Uncertainty
@@ -56,7 +55,7 @@ def test_sunspots_get_one_answer_for_every_seed():
     found = [sg.analyze(sg.fit(series, seed=seed), starts=2, seed=seed) for seed in (0, 1)]
     first, second = (each.verdict.partition(":")[0] for each in found)
     assert first == second and first.startswith("The data ")
-    assert found[0].support == pytest.approx(found[1].support, abs=0.2)
+    assert found[0].support == found[1].support
 
 
 def test_a_fit_with_a_long_window_is_still_about_its_series():

@@ -13,7 +13,8 @@ from studies.simulated_coverage import coverage
 
 def test_a_short_walk_with_drift_is_covered_a_year_ahead():
     rng = np.random.default_rng(0)
-    shares = [coverage("walk with drift 0.3", 25, rng, hidden=0) for _ in range(40)]
+    # One draw's coverage has a standard deviation of 0.14, so it takes this many to know the mean.
+    shares = [coverage("walk with drift 0.3", 25, rng, hidden=0) for _ in range(600)]
     assert np.mean(shares, axis=0).min() > 0.92
 
 
