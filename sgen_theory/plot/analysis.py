@@ -191,9 +191,9 @@ def report_figures(analysis: Analysis) -> Iterator[tuple[str, list[bytes]]]:
 
 
 def _png(draw: Any, result: Any, **options: Any) -> bytes:
-    with matplotlib.rc_context(STYLE):
-        # A layout engine would draw everything twice. Only the left margin has to vary.
-        figure = Figure(figsize=(4.8, 3.0), layout="none")
+    # A layout engine would draw everything twice. Only the left margin has to vary.
+    with matplotlib.rc_context(STYLE | {"figure.constrained_layout.use": False}):
+        figure = Figure(figsize=(4.8, 3.0))
         draw(result, ax := figure.subplots(gridspec_kw=_MARGINS), **options)
         labels = ax.yaxis.get_tightbbox() or ax.bbox
         figure.subplots_adjust(left=0.01 + (ax.bbox.x0 - labels.x0) / figure.bbox.width)
