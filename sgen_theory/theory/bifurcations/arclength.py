@@ -148,9 +148,10 @@ def follow(
     matrix = linearised(equations, point, units)[1] * units
     if not np.isfinite(matrix).all():
         raise Lost("the model is not finite there")
-    _, sizes, directions = np.linalg.svd(matrix)
-    if not singular and sizes[-1] > _CONVERGED * sizes[0]:
-        way = directions[-1] * math.copysign(1, directions[-1] @ way)
+    if not singular:
+        _, sizes, directions = np.linalg.svd(matrix)
+        if sizes[-1] > _CONVERGED * sizes[0]:
+            way = directions[-1] * math.copysign(1, directions[-1] @ way)
     first = here = Step(point, way / np.linalg.norm(way) * units)
     yield here
     length, behind = longest / 4, list[Step]()

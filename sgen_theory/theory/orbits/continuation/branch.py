@@ -127,7 +127,8 @@ class Branch:
             self.heading = self._towards_limit(found)
         elif found.gain != self.limit:
             row = across.on(found.harmonics).vector
-            self.heading = found.with_vector(balance.jacobian(row).response(-1))
+            jacobian = balance.jacobian(row).reusing(balance.reached_by)
+            self.heading = found.with_vector(jacobian.response(-1))
         self.wave, self.stride = found, length
         return bend
 

@@ -2,7 +2,8 @@
 
 The window wraps round the cycle, so the filters fold into q lags, and the equations have a q x q
 Jacobian whatever N is. Its determinant vanishes with a multiplier 1; with a change of sign after
-each period, it vanishes with a multiplier -1.
+each period, it vanishes with a multiplier -1. With the times in the order 0, q - 1, 1, q - 2, ...,
+the Jacobian is a band that reaches 2 N from the diagonal, so a determinant costs only q N^2.
 """
 
 import math
@@ -13,12 +14,13 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ....core.arrays import FloatArray
 from ...bifurcations.arclength import Lost, Step, follow, located
 from ..solver.filter_bank import FilterBank
 from ..solver.floquet import Floquet
-from ..solver.series import FourierSeries, gathered
+from ..solver.series import FourierSeries, harmonics, pack
 from .bifurcation import Bifurcation
 
 LONGEST_PERIOD = 256
@@ -91,6 +93,10 @@ class Cycles:
         self._folded = {1: (early + late)[:, used], -1: (early - late)[:, used]}
         self._times = np.arange(period)[:, None]
         self._back, self._wraps = (self._times - used) % period, self._times < used
+        self._harmonics = harmonics(self._times, period)
+        place = np.minimum(2 * self._times[:, 0], 2 * (period - self._times[:, 0]) - 1)
+        self._band_columns = place[self._back]
+        self._band_offsets = place[:, None] - self._band_columns
         self._look = lru_cache(maxsize=4)(self._looked)
 
     def scale(self, point: FloatArray) -> FloatArray:
@@ -100,20 +106,34 @@ class Cycles:
 
     def wave(self, point: FloatArray) -> FourierSeries:
         """Return a point as a wave."""
-        modes, spectrum = np.arange(self.period)[:, None], np.fft.fft(point[:-1]) / self.period
-        fields = {"turns": np.zeros(0), "gain": float(point[-1]), "tones": self.tones}
-        return gathered(modes, spectrum, self.period, **fields)
+        packed = pack(np.fft.fft(point[:-1]) / self.period)
+        return FourierSeries(self._harmonics, packed, np.zeros(0), float(point[-1]), self.tones)
 
     def _response(self, point: FloatArray) -> tuple[Any, Any, Any]:
         with np.errstate(all="ignore"):
             return self.bank.respond(self._folded[1] @ point[:-1][self._back.T], point[-1])
 
-    def _matrix(self, slopes: FloatArray, multiplier: int) -> FloatArray:
-        """Return the linearised equations of a disturbance that each period multiplies so."""
+    def _weights(self, slopes: FloatArray, multiplier: int) -> FloatArray:
+        """Return, by time and lag, the weights of a disturbance that each period multiplies so."""
         by_lag = slopes.T @ self._folded[multiplier]
+        return np.where(self._wraps, multiplier * by_lag, by_lag)
+
+    def _matrix(self, slopes: FloatArray, multiplier: int) -> FloatArray:
+        """Return the linearised equations of such a disturbance."""
         matrix = np.eye(self.period)
-        matrix[self._times, self._back] -= np.where(self._wraps, multiplier * by_lag, by_lag)
+        matrix[self._times, self._back] -= self._weights(slopes, multiplier)
         return matrix
+
+    def _determinant(self, slopes: FloatArray, multiplier: int) -> tuple[float, float]:
+        """Return the sign and the logarithm of that matrix's determinant."""
+        reach = int(np.abs(self._band_offsets).max(initial=0))
+        band, diagonal = np.zeros((3 * reach + 1, self.period), order="F"), 2 * reach  # LAPACK's
+        band[diagonal] = 1
+        band[diagonal + self._band_offsets, self._band_columns] -= self._weights(slopes, multiplier)
+        factors, pivots, _ = lapack.dgbtrf(band, reach, reach, overwrite_ab=True)
+        signs = np.sign(factors[diagonal]) * np.where(pivots == np.arange(self.period), 1, -1)
+        with np.errstate(divide="ignore"):
+            return signs.prod(), np.log(np.abs(factors[diagonal])).sum()
 
     def at_gain(self, rows: FloatArray, gain: float) -> tuple[FloatArray, FloatArray]:
         """Return x - g and its Jacobian for many rows of values at once."""
@@ -132,7 +152,7 @@ class Cycles:
 
     def _looked(self, key: bytes) -> FloatArray:
         slopes = self._response(np.frombuffer(key))[1]
-        signs, logs = np.transpose([np.linalg.slogdet(self._matrix(slopes, m)) for m in (1, -1)])
+        signs, logs = np.transpose([self._determinant(slopes, m) for m in (1, -1)])
         pair = signs * np.exp(logs - logs.max())
         return np.asarray(pair / np.linalg.norm(pair))
 

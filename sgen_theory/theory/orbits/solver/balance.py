@@ -31,6 +31,8 @@ class Balance:
     which the true one locks, and serves only to make starting points.
     """
 
+    reached_by: Jacobian | None = None  # that of the short Newton step which led here
+
     def __init__(self, bank: FilterBank, wave: FourierSeries, damping: float = 0.0) -> None:
         self.wave, kept = wave, wave.harmonics
         require_room(bank, wave)
@@ -123,12 +125,13 @@ def newton(
     previous, count, jacobian = math.inf, len(wave.packed), None
     for iteration in range(_NEWTON_STEPS):
         balance = Balance(bank, wave, damping)
+        balance.reached_by = jacobian if previous < 0.03 else None
         left = float(np.abs(balance.residual).max())
         if left <= balance.round_off or (previous < 1e-2 * math.sqrt(accuracy) and iteration):
             return balance
         if (iteration or wave.dimension > 1) and left <= 30 * balance.round_off:
             return balance
-        jacobian = balance.jacobian(across).reusing(jacobian if previous < 0.03 else None)
+        jacobian = balance.jacobian(across).reusing(balance.reached_by)
         step = jacobian.solve(-balance.residual)
         length = max(
             float(np.abs(step[:count]).max()) / wave.size,

@@ -4,10 +4,11 @@ The derivative is ``v -> v - sum_c s_c (G_c v)``: a filter, which is diagonal in
 a product with the slope s, which is diagonal on the grid. A few rows and columns border it, for the
 held phases, the frequencies and the gain. Small systems are factorised. Large ones go to GMRES,
 preconditioned by a sparse factorisation of their large entries, which hold the small divisors.
+Between the two, a system is factorised once, and that preconditions the nearly equal ones after it.
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ _SMALLEST_ENTRY = 1e-3
 _ENTRIES_PER_ROW = 24
 _CANDIDATE_ENTRIES = 3_000_000
 _KRYLOV_STEPS = 120
+# From this many modes on, these few steps of GMRES are quicker than a new factorisation.
+_SMALLEST_BORROWING, _BORROWED_STEPS = 400, 10
 
 
 class Jacobian:
@@ -50,11 +53,15 @@ class Jacobian:
         self._row_scale = np.append(np.ones(self._count), 1 / np.abs(rows).max(axis=1))
         self._columns = columns * self._column_scale[self._count :]
         self._rows = rows * self._row_scale[self._count :, None]
+        self._factors: Any = None  # LU, of this matrix, or of a nearly equal one
+        self._borrowed = False
 
     def reusing(self, earlier: "Jacobian | None") -> "Jacobian":
         """Return this Jacobian with the preconditioner of a nearly equal one, if that has any."""
         if earlier is not None and "_sparse" in earlier.__dict__:
             self.__dict__["_sparse"] = earlier._sparse
+        if earlier is not None and earlier._factors is not None:
+            self._factors, self._borrowed = earlier._factors, True
         return self
 
     def solve(self, change: FloatArray) -> FloatArray:
@@ -77,15 +84,35 @@ class Jacobian:
     def _solve(self, target: FloatArray, transposed: bool) -> FloatArray:
         circle = len(self._kept.shape) == 2
         if self._count <= (_LARGEST_DENSE_CIRCLE if circle else _LARGEST_DENSE):
-            step = lapack.dgetrs(*self._dense, target, trans=int(transposed))[0]
+            step = self._solve_dense(target, transposed)
         else:
-            step = self._iterate(target, transposed)
+            step = self._solve_sparse(target, transposed)
         if not np.isfinite(step).all():
             raise NotConverged("the equations are singular")
         return np.asarray(step)
 
-    @cached_property
-    def _dense(self) -> tuple[Any, Any]:
+    def _solve_dense(self, target: FloatArray, transposed: bool) -> Any:
+        def inverse(vector: FloatArray) -> Any:
+            return lapack.dgetrs(*self._factors, vector, trans=int(transposed))[0]
+
+        if self._borrowed and self._count >= _SMALLEST_BORROWING:
+            work = 5e-10 * self._count**2
+            step, left = self._iterate(target, transposed, inverse, work, _BORROWED_STEPS)
+            if left <= self.accuracy:
+                return step
+        if self._borrowed or self._factors is None:
+            self._factors, self._borrowed = self._factorised(), False
+        return inverse(target)
+
+    def _solve_sparse(self, target: FloatArray, transposed: bool) -> FloatArray:
+        inverse = partial(self._sparse.solve, trans="T" if transposed else "N")
+        work = 2e-9 * self._sparse.nnz
+        step, left = self._iterate(target, transposed, inverse, work, _KRYLOV_STEPS)
+        if not left <= max(1e-3, self.accuracy):
+            raise NotConverged("small divisors stall the linear solver")
+        return step
+
+    def _factorised(self) -> tuple[Any, Any]:
         kept, count = self._kept, self._count
         matrix = np.empty((len(self._row_scale),) * 2, order="F")
         matrix[:count, count:], matrix[count:] = self._columns, self._rows
@@ -150,23 +177,26 @@ class Jacobian:
         top = np.concatenate([self._diagonal * series - pack(loop), series @ self._columns])
         return np.asarray(top + weights[self._count :] @ self._rows)
 
-    def _iterate(self, target: FloatArray, transposed: bool) -> FloatArray:
+    def _iterate(
+        self, target: FloatArray, transposed: bool, inverse: Any, work: float, steps: int
+    ) -> tuple[FloatArray, float]:
+        """Return GMRES's solution and the share of the target that is left, or 0 if it converged.
+
+        ``inverse`` is the preconditioner, and each use of it costs ``work``.
+        """
         from scipy.sparse.linalg import LinearOperator, gmres  # deferred, as above
 
         times: Callable[[Any], Any] = self._transposed_times if transposed else self._times
-        way = "T" if transposed else "N"
 
         def preconditioned(vector: FloatArray) -> Any:
-            self._spend(3e-4 + 2e-8 * self._slopes.size + 2e-9 * self._sparse.nnz)
-            return times(self._sparse.solve(vector, way))
+            self._spend(3e-4 + 2e-8 * self._slopes.size + work)
+            return times(inverse(vector))
 
         operator = LinearOperator((len(target),) * 2, preconditioned, dtype=float)
         with np.errstate(all="ignore"):
-            found = gmres(operator, target, rtol=self.accuracy, restart=_KRYLOV_STEPS, maxiter=1)
+            found = gmres(operator, target, rtol=self.accuracy, restart=steps, maxiter=1)
             left = np.linalg.norm(operator @ found[0] - target) if found[1] else 0.0
-        if not left <= max(1e-3, self.accuracy) * np.linalg.norm(target):
-            raise NotConverged("small divisors stall the linear solver")
-        return np.asarray(self._sparse.solve(found[0], way))
+        return np.asarray(inverse(found[0])), float(left and left / np.linalg.norm(target))
 
 
 def _largest(sizes: FloatArray, most: int) -> Any:

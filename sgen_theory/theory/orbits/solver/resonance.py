@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from fractions import Fraction
 from functools import partial
 from typing import Any, NamedTuple
@@ -21,6 +22,8 @@ _STEPS_PER_PERIOD = 18
 _SWEEPS = 6
 # A lone detuning that a step changes by less than this share is far from a zero: steps are longer.
 _FLAT, _LONG_STRIDE = 0.02, 3
+# The search for a zero needs a detuning only to this share, which so few Newton steps mostly give.
+_SKETCHED, _SKETCH_STEPS = 0.02, 3
 
 
 class NotLocked(NotConverged):
@@ -133,17 +136,44 @@ def turning(jacobian: Jacobian, wave: FourierSeries, angles: FloatArray) -> Floa
     return jacobian.solve(np.r_[np.zeros(len(wave.packed) + wave.dimension), angles])
 
 
+class _Sketch(NamedTuple):
+    """A cycle that is solved just well enough to know its one detuning, and the last Jacobian."""
+
+    wave: FourierSeries
+    last: Jacobian
+
+    def jacobian(self) -> Jacobian:
+        return self.last
+
+
+def _sketched(bank: FilterBank, wave: FourierSeries, noise: float) -> _Sketch | None:
+    """Return a sketch of the cycle near a wave, unless its detuning stays in doubt."""
+    for _ in range(_SKETCH_STEPS):
+        balance = Balance(bank, wave)
+        step = wave.with_vector((jacobian := balance.jacobian()).solve(-balance.residual))
+        moved, omitted = np.abs(step.packed).max() / wave.size, balance.omitted.max() / wave.size
+        wave = wave.with_vector(wave.vector + step.vector)
+        if max(abs(step.turns[0]), moved**2, omitted, noise) < _SKETCHED * abs(wave.turns[0]):
+            return _Sketch(wave, jacobian)
+    return None
+
+
 def slide(bank: FilterBank, wave: FourierSeries, tolerance: float) -> FourierSeries:
     """Return a wave with each loose tone at its stable phase, and let go if it locks firmly."""
     solved = partial(resolve, bank, tolerance=tolerance)
 
-    def between(a: Balance, b: Balance, share: float) -> Balance:
+    def between(a: Balance | _Sketch, b: Balance | _Sketch, share: float) -> Balance:
         return solved(a.wave.towards(b.wave, share))
 
-    def turn(a: Balance, angles: FloatArray) -> Balance:
-        return solved(a.wave.with_vector(a.wave.vector + turning(a.jacobian(), a.wave, angles)))
+    def turn(a: Balance | _Sketch, angles: FloatArray) -> Balance | _Sketch:
+        guess = a.wave.with_vector(a.wave.vector + turning(a.jacobian(), a.wave, angles))
+        if len(wave.turns) == 1:
+            with suppress(NotConverged):
+                if sketch := _sketched(bank, guess, noise):
+                    return sketch
+        return solved(guess)
 
-    def detunings(a: Balance) -> FloatArray:
+    def detunings(a: Balance | _Sketch) -> FloatArray:
         return a.wave.turns[wave.dimension :]
 
     balance = solved(wave)
