@@ -1,6 +1,8 @@
 """Write the reference's pages from the public names, and link each ``sg.name`` to its entry."""
 
+import ast
 import dataclasses
+import doctest
 import inspect
 import re
 import shutil
@@ -107,10 +109,27 @@ def as_a_user_types(line, module):
     return re.sub(r"(?<![\w.\"])\w+(?=\()", qualified, line) if is_code else line
 
 
+def missing_imports(lines, module):
+    """Yield a line of doctest for each name that an example borrows from its module."""
+    examples = doctest.DocTestParser().get_examples("\n".join(lines))
+    parts = list(ast.walk(ast.parse("".join(example.source for example in examples))))
+    names = [part for part in parts if isinstance(part, ast.Name)]
+    own = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    own |= {part.asname or part.name for part in parts if isinstance(part, ast.alias)}
+    for name in sorted({name.id for name in names} & vars(module).keys() - own):
+        if not inspect.ismodule(found := getattr(module, name)):
+            yield f">>> from {module.__name__} import {name}"
+        else:
+            yield f">>> import {found.__name__}" + f" as {name}" * (name != found.__name__)
+
+
 def complete_docstring(app, what, name, one, options, lines):
     example = next((row for row, line in enumerate(lines) if ">>>" in line), len(lines))
     lines[:example] = map(escaped, lines[:example])
-    lines[example:] = [as_a_user_types(line, inspect.getmodule(one)) for line in lines[example:]]
+    if lines[example:]:
+        module = inspect.getmodule(getattr(one, "fget", None) or getattr(one, "func", one))
+        typed = [as_a_user_types(line, module) for line in lines[example:]]
+        lines[example:] = [*missing_imports(typed, module), *typed]
     if what == "function" and (records := returned(one)):
         links = ", ".join(f":class:`~{full_name(record)}`" for record in records)
         lines += ["", f"For the result, see {links}.", ""]

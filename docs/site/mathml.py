@@ -13,6 +13,8 @@ LEFT_OVER_COMMAND = re.compile(r">(\\[A-Za-z]+)")
 # TeX leaves a gap beside a function's name, and none beside a bar or a slash. Browsers do not.
 FUNCTION_NAME = re.compile(r"<mi>(?=[a-z]{2,}<)")
 BAR_OR_SLASH = re.compile(r'<mo(?=( stretchy="false")?>&#x000(7C|2F);)')
+# A browser shrinks the dot of a time derivative until it is hard to see.
+DOT = "<mo>&#x002D9;"
 
 
 def typeset(latex, display, node):
@@ -26,6 +28,7 @@ def typeset(latex, display, node):
         logging.getLogger(__name__).warning("cannot typeset %s", unknown[0], location=node)
     markup = FUNCTION_NAME.sub('<mi class="function">', markup)
     markup = BAR_OR_SLASH.sub('<mo lspace="0" rspace="0"', markup)
+    markup = markup.replace(DOT, DOT.replace("<mo", '<mo class="dot"'))
     tag = "div" if display == "block" else "span"
     return f'<{tag} class="formula">{markup}</{tag}>'
 

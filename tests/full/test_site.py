@@ -1,5 +1,6 @@
 """The built manual. ``make test-full`` builds it first, which fails on a broken link."""
 
+import doctest
 import inspect
 import re
 import subprocess
@@ -56,6 +57,18 @@ def test_the_reference_has_every_public_function():
     for home in (sg, sg.theory, sg.simulation, sg.measure):
         names = [name for name in home.__all__ if not inspect.ismodule(getattr(home, name))]
         assert {f"{home.__name__}.{name}" for name in names} <= entries
+
+
+def test_the_references_examples_import_what_they_use(tmp_path):
+    blocks = [block for page in pages().values() for block in page.select("dd pre")]
+    assert len(blocks) > 100
+    for number, block in enumerate(blocks):
+        examples = doctest.DocTestParser().get_examples(block.get_text())
+        source = "".join(one.source for one in examples if doctest.SKIP not in one.options)
+        (tmp_path / f"example_{number}.py").write_text(f"import sgen_theory as sg\n{source}")
+    command = [sys.executable, "-m", "ruff", "check", "--isolated", "--select", "F821", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
 
 
 def test_pages_fit_a_phone_and_ask_only_for_their_own_files(browser):
