@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from .harness import Job, Measurement, measure
 
@@ -85,7 +85,8 @@ def main() -> int:
     options = parser.parse_args()
     if unknown := set(options.topic) - set(topics()):
         parser.error(f"unknown topic {', '.join(sorted(unknown))}")
-    print(f"Seed {options.seed}.")
+    kernels = {pool.get("architecture") for pool in threadpool_info()} - {None}
+    print(f"Seed {options.seed}. BLAS kernels: {', '.join(sorted(kernels)) or 'unknown'}.")
     failed = False
     for topic in options.topic or topics():
         print(f"\n### {topic}\n\n{HEADER}", flush=True)
