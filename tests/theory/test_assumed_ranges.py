@@ -24,6 +24,12 @@ def test_a_range_may_end_on_the_edge_of_the_assumptions():
     assert float(sg.onset(MODEL, 10, "a", until=0).critical) == 1
 
 
+def test_an_open_range_stops_at_the_edge_of_the_assumptions():
+    n = sympy.Symbol("n", negative=True)
+    found = sg.onset(sg.delay_map(abs(n) * x1 + 1, n=-0.2))  # sympy has made this -n
+    assert found.kind == "none" and found.remark.endswith("as far as n = 0")
+
+
 def test_a_history_must_meet_the_assumptions_of_its_lags():
     with pytest.raises(sg.SgenError, match=r"x1 cannot be -1: .* positive=True"):
         sg.delay_map(abs(x1) / 2, history=[2, -1])

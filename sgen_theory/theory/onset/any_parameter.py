@@ -39,11 +39,12 @@ _DEGENERATE = (
 def onset_along(model: Model, name: str, until: sympy.Expr | None, digits: int) -> Onset:
     """Return the first loss of stability from the parameter's own value, upward or to ``until``."""
     value = own_value(model, name)
-    end = open_end(value, 1) if until is None else to_float(until)
+    symbol = model.family and model.family.symbols.get(name)
+    ceiling = 0.0 if symbol and symbol.is_nonpositive and value < 0 else open_end(value, 1)
+    end = ceiling if until is None else to_float(until)
     if end == value:
         raise SgenError(f"until is the model's own {name}, {value:g}; give another value")
-    if until is not None:
-        require_range(model.family, name, value, end)
+    require_range(model.family, name, value, end)
     start = stable_start(model, name).level, value
     return _first_loss(Local(model, [name]), start, end, digits)
 
