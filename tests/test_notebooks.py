@@ -55,7 +55,8 @@ def faults(notebook):
         exempt = re.search("nbval", cell.source + str(cell.metadata), re.IGNORECASE)
         if exempt and "sg.explore(" not in cell.source:
             found.append("a cell without widgets is exempt from comparison")
-        if "plt.show()" in cell.source and not cell.outputs:
+        figures = sum("image/png" in output.get("data", {}) for output in cell.outputs)
+        if figures < cell.source.count("plt.show()"):
             found.append("a figure is missing")
         if any(output.get("name") == "stderr" for output in cell.outputs):
             found.append("a warning is stored")
@@ -178,3 +179,11 @@ def test_stripped_outputs_fail_a_notebook():
     for cell in cells(notebook, "code"):
         cell.outputs, cell.execution_count = [], None
     assert "not executed in order" in faults(notebook)
+
+
+def test_a_lost_figure_fails_a_notebook_even_where_text_remains():
+    notebook = nbformat.read(FOLDER / "02_onset.ipynb", 4)
+    cell = next(c for c in cells(notebook, "code") if "print(" in c.source and "plt." in c.source)
+    cell.outputs = [output for output in cell.outputs if "text" in output]
+    assert cell.outputs
+    assert faults(notebook) == ["a figure is missing"]
