@@ -79,8 +79,8 @@ def explore(model: Model) -> Any:
 
 def _notes(model: Model) -> list[str]:
     """Return what there is to say about the sliders themselves."""
-    notes = ["The model is linear and has no units for a gain to act on, so that slider is off."]
-    notes *= idle_gain(model)
+    idle = "The model is linear and has no units for a gain to act on, so that slider is off."
+    notes = [idle] if idle_gain(model) else []
     if model.noise is not None:
         scale = f" on the {model.transform.label} scale" if model.transform else ""
         notes.append(
