@@ -48,6 +48,10 @@ class Arithmetic:
         """Return max(a, b), given relu(b - a). By default any other arithmetic adds it to a."""
         return np.maximum(a, b) if type(self) is Arithmetic else self.add(a, ramp)
 
+    def within(self, x: Signal, bounds: Vector) -> Signal:
+        """Return x, whose units are known to be within ``bounds`` of zero."""
+        return x
+
     def apply(self, activation: Activation, x: Signal) -> Signal:
         """Return F(x)."""
         return activation.function(x)

@@ -13,6 +13,7 @@ from .arithmetic import Arithmetic, Signal
 from .black_box import BlackBox
 from .extremes import forward_step
 from .nodes import Apply, Constant, Filters, Linear, Node, Opaque, Parameter
+from .normalisation import with_bounds
 from .weights import Matrix, vector
 
 _ONE = vector([1.0], "one")
@@ -143,6 +144,7 @@ class Graph(Record):
         steps, end = [], 0
         for index in range(len(self.nodes)):
             (node, operands), rows = forward_step(self.nodes, self.operands, index), None
+            node = with_bounds(self.nodes, self.operands, index) or node
             if isinstance(node, Filters):
                 rows = slice(end, end := end + len(node.weights.rows))
             steps.append((node, operands, rows, node.name if isinstance(node, Parameter) else ""))

@@ -117,6 +117,9 @@ class Intervals(Arithmetic):
     def larger(self, a: Signal, b: Signal, ramp: Signal) -> Signal:
         return np.maximum(a, b)
 
+    def within(self, x: Signal, bounds: Vector) -> Signal:
+        return np.clip(x, -self.constant(bounds), self.constant(bounds))
+
     def apply(self, activation: Activation, x: Signal) -> Signal:
         if activation.is_identity:
             return x

@@ -128,7 +128,9 @@ def test_exports_of_forecasters(name, dynamo, tmp_path):
     assert model.evaluate(WINDOWS[:, ::-1]) == pytest.approx(expected, abs=5e-6)
 
 
-@pytest.mark.parametrize("name", ["lstm", "cnn and lstm", "cnn, global pool"])
+@pytest.mark.parametrize(
+    "name", ["lstm", "cnn and lstm", "cnn, global pool", "layer norm", "rms norm", "instance norm"]
+)
 def test_a_bounded_network_is_stationary_and_has_its_fixed_point(name, in_float64):
     model = imported(name, module := made(name))
     assert sg.stationarity(model).verdict == "stationary"

@@ -14,7 +14,7 @@ from ...model.arithmetic import Arithmetic, Signal
 from ...model.weights import Matrix, Vector
 from ..polynomials.rationals import floats, rationals
 
-SQUARE = activation("square")
+SQUARE, _CLIP = activation("square"), activation("hardtanh")
 NO_LAGS, ZERO, ONE = fmpq_poly(), fmpq(0), fmpq(1)
 
 
@@ -116,6 +116,11 @@ class Forms(Arithmetic):
         sums = [weighted_sum([(1, p), (sign, q)]) for p, q in pairs for sign in (1, -1)]
         squares = self.apply(SQUARE, np.array(sums)).reshape(-1, 2)
         return np.array([weighted_sum([(ONE / 4, p), (-ONE / 4, q)]) for p, q in squares])
+
+    def within(self, x: Signal, bounds: Vector) -> Signal:
+        # A clip that never acts changes nothing, and shows every rule that the units are bounded.
+        shares = self.multiply(np.array([Form(constant=1 / b) for b in rationals(bounds)]), x)
+        return self.multiply(self.constant(bounds), self.apply(_CLIP, shares))
 
     def apply(self, activation: Activation, x: Signal) -> Signal:
         if activation.is_identity:
