@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...core.errors import SgenError
-from ...model.structure import is_odd
 from ..bifurcations.atlas import Atlas
 from ..bifurcations.local import Local
 from ..bifurcations.parameter import is_gain
@@ -62,18 +61,15 @@ class Oscillations:
         route = Route(bank, limit, _STEP, behind=None if outside else behind, insistent=False)
         events, images = list(route.travel(birth.start, birth.heading)), list[Leg]()
         for leg in route.legs:
-            # A circle that is carried on also seems to turn at resonances, so it comes first.
-            cycle = not leg.branch.wave.dimension
-            folds = [] if cycle else _folds_to_stability(bank, leg)
+            folds = _folds_to_stability(bank, leg)
             if leg.stable[-1:] == [False] and leg.branch.wave.dimension < 2 and not leg.solved:
-                _carry_on(bank, leg)
-            folds += _folds_to_stability(bank, leg) if cycle else []
+                folds += _carry_on(bank, leg)
             events = folds + events if leg is route.legs[0] else events + folds
-            images += [leg.mirrored()] if is_odd(self.local.graph) else []
+            images.append(leg.mirrored())
             if self._closes(bank, leg, change.kind) and leg is route.legs[-1]:
                 events = [event for event in events if event.kind != "end"]
             self.curves += oscillating_curves(bank, leg, self.span)
-        self._images += [(change, bank, images)] if images else []
+        self._images.append((change, bank, images))
         named = (in_parameter(event, bank) for event in events)
         low, high = self.span + _AT_THE_END * np.ptp(self.span) * np.array([-1, 1])
         return [event for event in named if low <= event.critical <= high]
@@ -82,7 +78,10 @@ class Oscillations:
         """Add the mirror image of a route that is known, if an odd model has one; say if so."""
         for other, bank, legs in self._images:
             (level, value), twin = change.point, other.point
-            if abs(value - twin[1]) <= change.error and math.isclose(level, -twin[0], rel_tol=1e-6):
+            alike = abs(value - twin[1]) <= change.error and math.isclose(
+                level, -twin[0], rel_tol=1e-6
+            )
+            if alike and all(_is_odd_along(bank, wave) for leg in legs for wave in leg.waves):
                 for leg in legs:
                     self._closes(bank, leg, change.kind)
                     self.curves += oscillating_curves(bank, leg, self.span)
@@ -187,6 +186,14 @@ class Oscillations:
         return True
 
 
+def _is_odd_along(bank: FilterBank, wave: FourierSeries) -> bool:
+    """Say whether g(-x) = -g(x) all along a wave, which a graph's structure need not show."""
+    rows = wave.harmonics.to_grid(bank.filtered(wave)).reshape(len(bank.filters), -1)
+    with np.errstate(all="ignore"):
+        own, mirrored = (bank.output(sign * rows, wave.gain) for sign in (1, -1))
+    return bool(np.abs(own + mirrored).max() <= 1e-13 * np.abs(own).max())
+
+
 def _share_stability(first: Curve, second: Curve) -> bool:
     """Say whether two branches have one period, and are stable over a common stretch."""
     a, b = (curve.parameter_values[curve.stable] for curve in (first, second))
@@ -223,23 +230,33 @@ def _has_come_round(leg: Leg, wave: FourierSeries) -> bool:
     return bool(turned and leg.birth is None and (wave.gain - leg.waves[0].gain) * ways[0] > 0)
 
 
-def _carry_on(bank: FilterBank, leg: Leg) -> None:
-    """Follow a leg's branch to its limit, stable or not, marking where that changes."""
+def _carry_on(bank: FilterBank, leg: Leg) -> list[Bifurcation]:
+    """Follow a leg's branch to its limit, stable or not, marking where that changes.
+
+    Return the folds at which a cycle turns stable. A circle also seems to turn at resonances.
+    """
     bank.allow(_EFFORT_PER_BRANCH)
-    before: tuple[FourierSeries, float] | None = None
-    if leg.branch.wave.gain == leg.branch.limit:
-        return
+    branch, folds = leg.branch, list[Bifurcation]()
+    if branch.wave.gain == branch.limit:
+        return folds
     with bank.attempt():
-        for wave in leg.branch.steps(_STEP, _STEP):
+        before, way = (branch.wave, 0.0), branch.heading.gain
+        for wave in branch.steps(_STEP, _STEP):
             if _has_come_round(leg, wave):
-                return
-            mode = Floquet(bank, wave)
+                break
+            mode, was_stable = Floquet(bank, wave), leg.stable[-1]
             leg.waves.append(wave)
             leg.stable.append(mode.stable)
             now = wave, mode.exponent
-            if before and before[1] * now[1] < 0 and before[0].period == wave.period:
+            # Round a fold, one gain has two cycles, so the change cannot be sought by the gain.
+            if way * branch.heading.gain < 0 and not wave.dimension and mode.stable != was_stable:
+                tip, error = turning_point(bank, before[0], wave, before[0], way)
+                leg.insert(tip, stable=True)
+                folds += [Bifurcation(tip.gain, "fold", error, tip.period)] * mode.stable
+            elif before[1] * now[1] < 0 and before[0].period == wave.period:
                 pair = sorted([before, now], key=lambda each: each[1])
                 leg.insert(threshold(bank, *pair), stable=True)
-            before = now
-        return
+            before, way = now, branch.heading.gain
+        return folds
     leg.ending = bank.failure
+    return folds

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import sympy
 from matplotlib.figure import Figure
+from scipy.optimize import fsolve
 
 import sgen_theory as sg
 from sgen_theory.theory.orbits.continuation.branch import Branch
@@ -122,6 +123,31 @@ def test_the_fold_of_a_cycle():
     assert events(sg.bifurcation_diagram(model, 0.05))[:2] == [("flip", 0), ("fold", -0.25)]
 
 
+def test_both_edges_of_a_tongue_are_where_the_literal_cycle_has_a_multiplier_1():
+    def step(x1, x2, r):
+        return r * x1 * (1 - 0.18 * x1 - 0.82 * x2), x1
+
+    def fold(unknowns):
+        (x1, x2, r), product = unknowns, np.eye(2)
+        for _ in range(6):
+            product = [[r * (1 - 0.36 * x1 - 0.82 * x2), -0.82 * r * x1], [1, 0]] @ product
+            x1, x2 = step(x1, x2, r)
+        return x1 - unknowns[0], x2 - unknowns[1], np.linalg.det(product - np.eye(2))
+
+    model = sg.delay_map("r*x1*(1 - 0.18*x1 - 0.82*x2)", r=1.3)
+    diagram = sg.bifurcation_diagram(model, 2.45)
+    edges = [event for event in diagram.events if event.period == 6]
+    (cycle,) = (curve for curve in diagram.branches if curve.period == 6)
+    assert len(edges) == 2
+    for edge, inwards in zip(sorted(edges, key=lambda e: e.critical), (1, -1), strict=True):
+        state, inside = (0.5, 0.4), edge.critical + inwards * 1e-3
+        for _ in range(5000):
+            state = step(*state, inside)
+        exact = fsolve(fold, [*state, inside], xtol=1e-13)[2]
+        assert abs(edge.critical - exact) < edge.error < 1e-10
+        assert (inwards * (cycle.parameter_values[cycle.stable] - exact) > -edge.error).all()
+
+
 def test_oscillations_between_two_onsets_are_drawn_once():
     network = sg.perceptron([0.5, -1], 1.3, bias=b).with_parameters(b=-2)
     diagram = sg.bifurcation_diagram(network, 2, "b")
@@ -184,6 +210,26 @@ def test_mirror_images_that_run_into_a_saddle():
     assert not upper.stable.any() and not lower.stable.any()
     assert lower.minima == pytest.approx(-upper.maxima)
     assert abs(upper.minima[-1]) < 1e-3 < upper.minima[0]  # it ends on the origin
+
+
+def test_a_formula_that_is_odd_by_its_products_has_exact_mirror_images():
+    model = sg.delay_map("0.23*x1 + r*x2/(1 + x2**8)", r=1)
+    first, second = (c for c in sg.bifurcation_diagram(model, 1.1).branches if c.kind == "circle")
+    assert (first.parameter_values == second.parameter_values).all()
+    assert first.minima == pytest.approx(-second.maxima, abs=1e-14)
+
+
+def test_mirrored_fixed_points_do_not_make_a_map_odd():
+    # The even term and its slopes vanish at every fixed point.
+    model = sg.delay_map("0.23*x1 + r*x2/(1 + x2**8) + 0.1*(x1 - x2)**2", r=1)
+    diagram = sg.bifurcation_diagram(model, 1.1, within=(-2, 2))
+    circles = [curve for curve in diagram.branches if curve.kind == "circle"]
+    assert len(circles) == 2
+    for curve in circles:
+        start = model.replace(history=[curve.minima[0], curve.minima[0] + 0.01])
+        series = sg.simulate(start.with_parameters(r=1.1), 20_000, burn_in=5000)
+        expected = series.min(), series.max()
+        assert (curve.minima[-1], curve.maxima[-1]) == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize("gain", [1.2, 1.5, 2.0])
