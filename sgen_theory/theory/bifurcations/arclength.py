@@ -17,6 +17,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from flint import arb, arb_mat, ctx
+from scipy.linalg import lapack
 
 from ...core.arrays import FloatArray
 
@@ -61,13 +62,16 @@ def linearised(equations: Equations, point: Any, scale: Any) -> tuple[Any, Any]:
     return np.array(residual), np.array(jacobian)
 
 
-def _solved(matrix: FloatArray, target: FloatArray) -> FloatArray:
+def _solved(matrix: FloatArray, target: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Return the solution, and the last column of the inverse."""
     if not (np.isfinite(matrix).all() and np.isfinite(target).all()):
         raise Lost("the model is not finite there")
-    try:
-        return np.asarray(np.linalg.solve(matrix, target), dtype=float)
-    except np.linalg.LinAlgError:
-        raise Lost("the equations are singular") from None
+    targets = np.zeros((len(target), 2), order="F")
+    targets[:, 0], targets[-1, 1] = target, 1
+    *_, found, singular = lapack.dgesv(matrix, targets)
+    if singular:
+        raise Lost("the equations are singular")
+    return found[:, 0], found[:, 1]
 
 
 def newton(equations: Equations, start: Any, scale: Any, across: Any = None) -> FloatArray:
@@ -79,18 +83,18 @@ def newton(equations: Equations, start: Any, scale: Any, across: Any = None) -> 
     return _corrected(equations, start, np.asarray(scale, dtype=float), across)[0]
 
 
-def _corrected(equations: Equations, start: Any, scale: FloatArray, across: Any) -> tuple[Any, Any]:
-    """Return the solution, and the last matrix, in units of the scale."""
+def _corrected(equations: Equations, start: Any, scale: FloatArray, across: Any) -> tuple[Any, ...]:
+    """Return the solution, and in units of the scale the last matrix and any tangent from it."""
     point, previous = np.array(start, dtype=float), math.inf
     for iteration in range(_NEWTON_STEPS):
         residual, matrix = linearised(equations, point, scale)
         matrix = matrix * scale
         if across is not None:
             matrix, residual = np.vstack([matrix, across / scale]), np.append(residual, 0.0)
-        step = _solved(matrix, residual) if residual.any() else residual
+        step, tangent = _solved(matrix, residual) if residual.any() else (residual, None)
         point, size = point - step * scale, float(abs(step).max())
         if size < _CONVERGED or (iteration and size * size < _FORESEEN * previous):
-            return point, matrix
+            return point, matrix, tangent
         if iteration > 1 and size > previous:
             break
         previous = size
@@ -112,7 +116,9 @@ def located(
 
     def tested(share: float) -> float:
         if share not in points:
-            points[share] = between(equations, first, second, share, scale)
+            a, b = max(s for s in points if s < share), min(s for s in points if s > share)
+            guess = points[a] + (share - a) / (b - a) * (points[b] - points[a])
+            points[share] = newton(equations, guess, scale, second - first)
         values[share] = test(points[share])
         return values[share]
 
@@ -206,7 +212,7 @@ def _stepped(
     # The edge is looked for first, since the model may not be defined beyond it.
     outside = (aim < low) | (aim > high)
     if not outside.any():
-        point, matrix = _corrected(equations, aim, scale, across)
+        point, matrix, tangent = _corrected(equations, aim, scale, across)
         outside, aim = (point < low) | (point > high), point
     if outside.any():
         edges = np.clip(aim, low, high)
@@ -215,14 +221,14 @@ def _stepped(
         held = int(shares.argmin())
         across = np.eye(len(aim))[held] * math.copysign(1, aim[held] - here.point[held])
         aim = here.point + shares[held] * (aim - here.point)
-        point, matrix = _corrected(equations, aim, scale, across)
+        point, matrix, tangent = _corrected(equations, aim, scale, across)
         point[held] = edges[held]
     before, chord = here.tangent / scale, (point - here.point) / scale
     if np.linalg.norm(chord - (chord @ before) * before) > _SHARPEST * length / 2:
         raise Lost("the curve turns sharply")
     if outside.any() and np.linalg.norm(matrix[:-1], axis=1).min() < _CONVERGED:
         return Step(point, here.tangent, "edge"), 0.0  # two curves cross on the edge
-    tangent = _solved(matrix, np.eye(len(point))[-1])
+    tangent = _solved(matrix, 0 * point)[1] if tangent is None else tangent
     tangent /= np.linalg.norm(tangent)
     turn = math.acos(np.clip(tangent @ before, -1, 1))
     if turn > _SHARPEST:

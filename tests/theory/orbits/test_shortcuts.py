@@ -39,17 +39,27 @@ def test_a_cycles_determinants_are_those_of_the_product_of_its_steps(lags, perio
         assert found == pytest.approx(expected / np.linalg.norm(expected), abs=1e-8)
 
 
-@pytest.mark.parametrize(("change", "factorisations"), [(1e-7, 0), (0.5, 1)])
+@pytest.mark.parametrize(("change", "factorisations"), [(1e-7, []), (0.5, [np.float32])])
 def test_borrowed_factors_serve_only_a_near_system(circle, monkeypatch, change, factorisations):
     bank, wave = circle
     wave = grown(wave, np.array([[0, order] for order in range(250)]))
-    (earlier := Balance(bank, wave).jacobian()).response(-1)
+    (earlier := Balance(bank, wave).jacobian().reusing(None)).response(-1)
     moved = Balance(bank, wave.replace(gain=wave.gain + change, turns=wave.turns + change / 10))
     expected, calls, factorise = moved.jacobian().response(-1), [], Jacobian._factorised
-    monkeypatch.setattr(Jacobian, "_factorised", lambda self: calls.append(1) or factorise(self))
+    monkeypatch.setattr(
+        Jacobian, "_factorised", lambda self, real: calls.append(real) or factorise(self, real)
+    )
     found = moved.jacobian().reusing(earlier).response(-1)
     assert found == pytest.approx(expected, abs=1e-5 * abs(expected).max())
-    assert len(calls) == factorisations
+    assert calls == factorisations
+
+
+def test_a_system_beyond_single_precision_is_solved_in_double(circle):
+    bank, wave = circle
+    balance = Balance(bank, grown(wave, np.array([[0, order] for order in range(250)])))
+    rough = balance.jacobian().reusing(None)
+    rough.accuracy = 0.0
+    assert (rough.response(-1) == balance.jacobian().response(-1)).all()
 
 
 @pytest.mark.parametrize("longest", [5, 20, 60])

@@ -52,9 +52,14 @@ def turning_point(
         return best, error
     chord = after.packed - before.on(after.harmonics).packed
     across = after.replace(packed=chord, turns=np.zeros_like(after.turns), gain=0.0)
+    known = {0.0: before, 1.0: after}
 
     def at(share: float) -> FourierSeries:
-        return solve_roughly(bank, before.towards(after, share), across).wave
+        if share not in known:
+            a, b = max(s for s in known if s < share), min(s for s in known if s > share)
+            guess = known[a].towards(known[b], (share - a) / (b - a))
+            known[share] = solve_roughly(bank, guess, across).wave
+        return known[share]
 
     with bank.attempt():
         options = {"xatol": 1e-4 if after.dimension else 1e-6}

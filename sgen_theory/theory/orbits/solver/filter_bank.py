@@ -13,6 +13,8 @@ from ....model.network import Model, graph_varying
 from ....model.weights import Fourier
 from .series import FourierSeries, NotConverged
 
+_FEW_LAGS = 4  # up to here, a square table saves no sines
+
 
 class Axis(NamedTuple):
     """Another parameter in the gain's place: it is ``origin + unit (gain - 1)``.
@@ -102,6 +104,10 @@ class FilterBank:
 
     def transfer(self, wave: FourierSeries, turns: Any, moments: int = 1) -> Any:
         """Return sum_j j^n W_j exp(-i w j), by n < ``moments``, by filter and by mode."""
+        if self.lags <= _FEW_LAGS:
+            lags = np.arange(1, self.lags + 1)
+            weights = self.filters * lags ** np.arange(moments)[:, None, None]
+            return weights @ wave.phasors(-lags, turns)
         modes = wave.harmonics.mirror
         steps = np.arange(self._side)
         lag = self._side * steps[:, None] + steps + 1

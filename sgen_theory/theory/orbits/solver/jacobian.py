@@ -4,11 +4,12 @@ The derivative is ``v -> v - sum_c s_c (G_c v)``: a filter, which is diagonal in
 a product with the slope s, which is diagonal on the grid. A few rows and columns border it, for the
 held phases, the frequencies and the gain. Small systems are factorised. Large ones go to GMRES,
 preconditioned by a sparse factorisation of their large entries, which hold the small divisors.
-Between the two, a system is factorised once, and that preconditions the nearly equal ones after it.
+Between the two, Newton's method factorises in single precision, and those factors precondition both
+their own system and the nearly equal ones after it.
 """
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,15 +19,15 @@ from scipy.linalg import lapack
 from ....core.arrays import ComplexArray, FloatArray
 from .series import Harmonics, NotConverged, pack
 
-# Modes up to which factorising is quicker than GMRES. On a circle, all modes are coupled.
-_LARGEST_DENSE, _LARGEST_DENSE_CIRCLE = 420, 1_200
+# Modes up to which factorising is quicker than GMRES. On a circle or cycle, all are coupled.
+_LARGEST_DENSE, _LARGEST_DENSE_COUPLED = 420, 1_200
 _ENTRIES_IN_CACHE = 40_000
 _SMALLEST_ENTRY = 1e-3
 _ENTRIES_PER_ROW = 24
 _CANDIDATE_ENTRIES = 3_000_000
 _KRYLOV_STEPS = 120
-# From this many modes on, these few steps of GMRES are quicker than a new factorisation.
-_SMALLEST_BORROWING, _BORROWED_STEPS = 400, 10
+# From this many modes on, a few Krylov steps cost less than precise or new factors.
+_SMALLEST_ROUGH, _MODES_PER_STEP = 400, 60
 
 
 class Jacobian:
@@ -53,15 +54,14 @@ class Jacobian:
         self._row_scale = np.append(np.ones(self._count), 1 / np.abs(rows).max(axis=1))
         self._columns = columns * self._column_scale[self._count :]
         self._rows = rows * self._row_scale[self._count :, None]
-        self._factors: Any = None  # LU, of this matrix, or of a nearly equal one
-        self._borrowed = False
+        self._rough: Any = None  # LU in single precision, of this matrix or of a nearly equal one
+        self._roughly = False
 
     def reusing(self, earlier: "Jacobian | None") -> "Jacobian":
-        """Return this Jacobian with the preconditioner of a nearly equal one, if that has any."""
+        """Return this Jacobian for solves to ``accuracy``, preconditioned by a nearly equal one."""
         if earlier is not None and "_sparse" in earlier.__dict__:
             self.__dict__["_sparse"] = earlier._sparse
-        if earlier is not None and earlier._factors is not None:
-            self._factors, self._borrowed = earlier._factors, True
+        self._rough, self._roughly = earlier and earlier._rough, self._count >= _SMALLEST_ROUGH
         return self
 
     def solve(self, change: FloatArray) -> FloatArray:
@@ -82,57 +82,68 @@ class Jacobian:
         return np.eye(1, size := len(self._row_scale), index % size)[0]
 
     def _solve(self, target: FloatArray, transposed: bool) -> FloatArray:
-        circle = len(self._kept.shape) == 2
-        if self._count <= (_LARGEST_DENSE_CIRCLE if circle else _LARGEST_DENSE):
-            step = self._solve_dense(target, transposed)
-        else:
-            step = self._solve_sparse(target, transposed)
+        coupled = len(self._kept.shape) <= 2
+        if self._count > (_LARGEST_DENSE_COUPLED if coupled else _LARGEST_DENSE):
+            step = self._iterate(target, transposed)
+        elif transposed or not self._roughly or (step := self._solve_roughly(target)) is None:
+            step = lapack.dgetrs(*self._dense, target, trans=int(transposed))[0]
         if not np.isfinite(step).all():
             raise NotConverged("the equations are singular")
         return np.asarray(step)
 
-    def _solve_dense(self, target: FloatArray, transposed: bool) -> Any:
-        def inverse(vector: FloatArray) -> Any:
-            return lapack.dgetrs(*self._factors, vector, trans=int(transposed))[0]
-
-        if self._borrowed and self._count >= _SMALLEST_BORROWING:
-            work = 5e-10 * self._count**2
-            step, left = self._iterate(target, transposed, inverse, work, _BORROWED_STEPS)
-            if left <= self.accuracy:
-                return step
-        if self._borrowed or self._factors is None:
-            self._factors, self._borrowed = self._factorised(), False
-        return inverse(target)
-
-    def _solve_sparse(self, target: FloatArray, transposed: bool) -> FloatArray:
-        inverse = partial(self._sparse.solve, trans="T" if transposed else "N")
-        work = 2e-9 * self._sparse.nnz
-        step, left = self._iterate(target, transposed, inverse, work, _KRYLOV_STEPS)
-        if not left <= max(1e-3, self.accuracy):
-            raise NotConverged("small divisors stall the linear solver")
+    def _solve_roughly(self, target: FloatArray) -> Any:
+        """Return a solution from borrowed rough factors, or from new ones, or else ``None``."""
+        if self._rough is None or (step := self._refined(target)) is None:
+            self._rough = self._factorised(np.float32)
+            step = self._refined(target)
         return step
 
-    def _factorised(self) -> tuple[Any, Any]:
+    def _refined(self, target: FloatArray) -> Any:
+        """Return a solution to ``accuracy`` by a few conjugate-residual steps, or ``None``."""
+        most, size = self._count // _MODES_PER_STEP, np.linalg.norm(target) or 1.0
+        ways, images = np.zeros((2, most, len(target)))
+        step, left = np.zeros(len(target)), target / size
+        with np.errstate(all="ignore"):
+            for index in range(most):
+                self._spend(3e-4 + 2e-8 * self._slopes.size + 5e-10 * self._count**2)
+                way = lapack.sgetrs(*self._rough, left)[0].astype(float)
+                overlaps = images @ (image := self._times(way))
+                way, image = way - overlaps @ ways, image - overlaps @ images
+                ways[index], images[index] = np.array([way, image]) / np.linalg.norm(image)
+                share = images[index] @ left
+                step, left = step + share * ways[index], left - share * images[index]
+                if np.linalg.norm(left) <= self.accuracy:
+                    return size * step
+        return None
+
+    @cached_property
+    def _dense(self) -> tuple[Any, Any]:
+        return self._factorised(np.float64)
+
+    def _factorised(self, real: Any) -> tuple[Any, Any]:
+        """Return LU factors. Those of a singular matrix give steps that are not finite."""
         kept, count = self._kept, self._count
-        matrix = np.empty((len(self._row_scale),) * 2, order="F")
+        matrix = np.empty((len(self._row_scale),) * 2, real, order="F")
         matrix[:count, count:], matrix[count:] = self._columns, self._rows
-        spectra = fft.fftn(self._slopes, axes=range(1, self._slopes.ndim), norm="forward")
-        spectra = spectra.reshape(len(spectra), -1)
+        spectra = fft.fftn(self._slopes.astype(real), axes=kept.axes, norm="forward")
+        spectra, transfers = (
+            spectra.reshape(len(spectra), -1),
+            -self._transfer.astype(spectra.dtype),
+        )
         # The columns of k and -k come from the same products.
-        halves = np.flatnonzero(np.arange(count) <= kept.mirror)
-        for part in np.array_split(halves, 1 + count**2 // _ENTRIES_IN_CACHE):
-            offsets = kept.offsets_from(part)
-            loop = np.zeros(offsets.shape, complex)
-            for spectrum, transfer in zip(spectra, self._transfer[:, part, None], strict=True):
-                loop -= spectrum[offsets] * transfer
+        halves, most = np.flatnonzero(np.arange(count) <= kept.mirror), _ENTRIES_IN_CACHE // count
+        for first in range(0, len(halves), most):
+            offsets = kept.offsets_from(part := halves[first : first + most])
+            loop = spectra[0].take(offsets) * transfers[0, part, None]
+            for spectrum, transfer in zip(spectra[1:], transfers[1:], strict=True):
+                loop += spectrum.take(offsets) * transfer[part, None]
             mirrored = loop.take(kept.mirror, axis=1)
             matrix.T[kept.mirror[part], :count] = mirrored.real + loop.imag
             matrix.T[part, :count] = loop.real - mirrored.imag
-        matrix[np.diag_indices(count)] += self._diagonal
+        np.einsum("ii->i", matrix)[:count] += self._diagonal
         self._spend(count**2 * (5e-9 + 2e-9 * len(spectra) + 2e-11 * count))
-        factors, pivots, singular = lapack.dgetrf(matrix, overwrite_a=True)
-        if singular:
-            raise NotConverged("the equations are singular")
+        factorise = lapack.sgetrf if real is np.float32 else lapack.dgetrf
+        factors, pivots, _ = factorise(matrix, overwrite_a=True)
         return factors, pivots
 
     @cached_property
@@ -177,26 +188,23 @@ class Jacobian:
         top = np.concatenate([self._diagonal * series - pack(loop), series @ self._columns])
         return np.asarray(top + weights[self._count :] @ self._rows)
 
-    def _iterate(
-        self, target: FloatArray, transposed: bool, inverse: Any, work: float, steps: int
-    ) -> tuple[FloatArray, float]:
-        """Return GMRES's solution and the share of the target that is left, or 0 if it converged.
-
-        ``inverse`` is the preconditioner, and each use of it costs ``work``.
-        """
+    def _iterate(self, target: FloatArray, transposed: bool) -> FloatArray:
         from scipy.sparse.linalg import LinearOperator, gmres  # deferred, as above
 
         times: Callable[[Any], Any] = self._transposed_times if transposed else self._times
+        way = "T" if transposed else "N"
 
         def preconditioned(vector: FloatArray) -> Any:
-            self._spend(3e-4 + 2e-8 * self._slopes.size + work)
-            return times(inverse(vector))
+            self._spend(3e-4 + 2e-8 * self._slopes.size + 2e-9 * self._sparse.nnz)
+            return times(self._sparse.solve(vector, way))
 
         operator = LinearOperator((len(target),) * 2, preconditioned, dtype=float)
         with np.errstate(all="ignore"):
-            found = gmres(operator, target, rtol=self.accuracy, restart=steps, maxiter=1)
+            found = gmres(operator, target, rtol=self.accuracy, restart=_KRYLOV_STEPS, maxiter=1)
             left = np.linalg.norm(operator @ found[0] - target) if found[1] else 0.0
-        return np.asarray(inverse(found[0])), float(left and left / np.linalg.norm(target))
+        if not left <= max(1e-3, self.accuracy) * np.linalg.norm(target):
+            raise NotConverged("small divisors stall the linear solver")
+        return np.asarray(self._sparse.solve(found[0], way))
 
 
 def _largest(sizes: FloatArray, most: int) -> Any:

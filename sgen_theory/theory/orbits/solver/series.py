@@ -67,6 +67,8 @@ class Harmonics(Record):
     def offsets_from(self, rows: IntArray) -> IntArray:
         """Return where each mode less each of some rows sits in the flattened transform."""
         axes = [place for place, size in zip(self.places, self.shape, strict=True) if size > 1]
+        if len(axes) == 1:
+            return axes[0] - axes[0][rows, None]
         grid = np.arange(math.prod(self.shape)).reshape(self.shape).squeeze()
         found = grid[tuple(place - place[rows, None] for place in axes)]  # negative ones wrap round
         return np.broadcast_to(found, (len(rows), len(self.modes)))
@@ -82,7 +84,7 @@ class Harmonics(Record):
         return (packed + other) / 2 + 0.5j * (packed - other)
 
     @cached_property
-    def _axes(self) -> tuple[int, ...]:
+    def axes(self) -> tuple[int, ...]:
         """Those of the grid's axes that need a transform: a cycle of one step does not."""
         return tuple(range(-max(1, len(self.shape) - (self.period == 1)), 0))
 
@@ -98,12 +100,12 @@ class Harmonics(Record):
         shape = (*coefficients.shape[:-1], *self.shape[:-1], self.shape[-1] // 2 + 1)
         spectrum = np.zeros(shape, coefficients.dtype)
         spectrum[where] = coefficients[..., half]
-        sizes = [self.shape[axis] for axis in self._axes]
-        return fft.irfftn(spectrum, sizes, self._axes, norm="forward", overwrite_x=True)
+        sizes = [self.shape[axis] for axis in self.axes]
+        return fft.irfftn(spectrum, sizes, self.axes, norm="forward", overwrite_x=True)
 
     def transform(self, values: Any) -> Any:
         """Return the half spectrum of real values on the grid."""
-        return fft.rfftn(values, axes=self._axes, norm="forward")
+        return fft.rfftn(values, axes=self.axes, norm="forward")
 
     def read(self, spectrum: Any, modes: IntArray) -> Any:
         """Return a half spectrum's coefficients at any modes."""
