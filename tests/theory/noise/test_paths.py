@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from scipy.stats import norm
 
 import sgen_theory as sg
+from sgen_theory.theory.noise.paths import integral
 from sgen_theory.theory.noise.paths.separatrix import entries_per_switch
 from sgen_theory.theory.noise.paths.stepping import driven
 
@@ -260,3 +261,15 @@ def test_quick_forms_of_activations_are_the_same_far_out(activation, precision):
 def test_a_fast_map_under_weak_noise_also_leaves_between_whole_steps(sigma, options):
     found, exact = (sg.passage_time(m, sg.Gaussian(sigma), **options) for m in (PADDED, WELL))
     assert float(found.steps / exact.steps) == pytest.approx(1, abs=0.15)
+
+
+def test_nodes_that_share_a_long_rest_keep_the_time_and_its_stated_error(monkeypatch):
+    formula, noise, misses, errors = "0.9*x1 + 0.08*tanh(x1)", sg.Gaussian(0.2), [], []
+    exact = sg.passage_time(sg.delay_map(formula), noise, level=2.5).steps
+    for seed in range(16):
+        monkeypatch.setattr(integral, "generator", lambda n, s=seed: np.random.default_rng([s, n]))
+        found = sg.passage_time(sg.delay_map(f"{formula} + 1e-12*x2"), noise, level=2.5)
+        misses.append(math.log(found.steps / exact))
+        errors.append(found.relative_error)
+    assert abs(np.mean(misses)) < 0.04
+    assert np.std(misses, ddof=1) == pytest.approx(np.mean(errors), rel=0.5)

@@ -203,8 +203,9 @@ def _routes(search: Search, end: Event, notes: list[str] | None) -> tuple[list[R
             far = _FAR * (np.abs(climb - end.centre).max() + search.law.std)
             end = Divergence(end.centre, float(far), end.target)
         passed = end.times(paths, lags) > 0
-        for route, done, limit in zip(exits, passed, limits(model, paths[-lags:]), strict=True):
-            if done or _counts(search, end, limit):
+        ends = iter(() if passed.all() else limits(model, paths[-lags:, ~passed]))
+        for route, done in zip(exits, passed, strict=True):
+            if done or _counts(search, end, limit := next(ends)):
                 routes.append(route)
             elif not limit.matches(search.start):
                 astray.append((route.barrier, limit))

@@ -43,6 +43,8 @@ _WEAKEST_TILT = 4.0
 _MOST_ROUNDING = 0.003
 # Steps of further rest for each step by which the noise changes the relaxation time.
 _SETTLING = 8
+# The cost in temperatures by which a route has set out, and the most nodes that share a trunk.
+_SET_OUT, _MOST_BRANCHES = 0.05, 8
 
 
 class Tube(NamedTuple):
@@ -107,7 +109,7 @@ def _aligned(search: Search, routes: list[Route]) -> FloatArray:
         [np.pad(p, (lead + max(middles) - m, 0)) for p, m in zip(pulses, middles, strict=True)]
     )
     spent = search.law.cost(table).cumsum(axis=0).max(axis=1)
-    first = min(np.argmax(table.any(axis=1)), np.argmax(spent > 0.05) - 1.5 * search.memory)
+    first = min(np.argmax(table.any(axis=1)), np.argmax(spent > _SET_OUT) - 1.5 * search.memory)
     return table[max(int(first), 0) // period * period :]
 
 
@@ -138,11 +140,21 @@ class _Nodes:
         weakest = math.sqrt(_WEAKEST_TILT / self.barrier)
         self.tilt_towards(self.kicks * max(1 - excess / math.sqrt(2 * self.barrier), weakest))
 
-    def draw(self, steps: int, count: int) -> FloatArray:
-        tilts = np.pad(self.tilts, ((0, max(steps - len(self.tilts), 0)), (0, 0)))
+    def draw(self, steps: int, count: int, first: int = 0) -> FloatArray:
+        tilts = np.pad(self.tilts, ((0, max(steps - len(self.tilts), 0)), (0, 0)))[first:steps]
         counts = self.counts * math.ceil(count / self.counts.sum())
         shares = zip(tilts.T, counts, strict=True)
         return np.hstack([self.law.draw(self.rng, *share, self.precision) for share in shares])
+
+    def branching(self, length: int, span: range) -> tuple[int, int]:
+        """Return the steps that several nodes share as their trunk, and how many nodes do.
+
+        Most of a slow model's path only fills the well, and says little about who will pass.
+        """
+        spent = self.law.cost(self.kicks).cumsum(axis=0).max(axis=1)
+        fork = min(int(np.argmax(spent > _SET_OUT)), span[0] - 1)
+        branches = min(length // (length - fork), _MOST_BRANCHES)
+        return fork * (branches > 1), branches
 
     def choose_precision(self, paths: FloatArray, times: FloatArray) -> None:
         """Go on in float32, which is thrice as fast, if its rounding is too faint to matter.
@@ -208,9 +220,10 @@ def _span(search: Search, passed: FloatArray, barrier: float) -> range:
     The higher the ``barrier`` of a saddle, the more narrowly the paths that count clear it, and the
     longer they linger there: as the logarithm.
     """
-    early, middle, last = np.quantile(passed, [0.02, 0.5, 0.97])
-    # Paths that pass by themselves, long after the kicks, are no reason to wait.
-    last = min(last, middle + 5 * (np.quantile(passed, 0.75) - middle) + search.memory)
+    early, lower, middle, upper, last = np.quantile(passed, [0.02, 0.25, 0.5, 0.75, 0.97])
+    # Paths that pass by themselves, long before or after the kicks, are no reason to look there.
+    early = max(early, middle - 5 * (middle - lower) - search.memory)
+    last = min(last, middle + 5 * (upper - middle) + search.memory)
     first = max(1, int(early - (middle - early) / 2))
     lingering = (last - middle) / 2 * (1 + math.log(max(barrier / _MODERATE, 1)))
     return range(first, int(last + lingering) + search.start.period + 1)
@@ -229,21 +242,31 @@ def tube(search: Search, routes: list[Route], event: Event) -> Tube:
     length = max(span[-1], len(nodes.kicks))
     logs, steps, count, escapes = np.empty(0), np.empty(0), 0, np.empty((0, 0))
     most = min(max(_MOST_VALUES // length, _FEWEST_NODES), _MOST_NODES)
-    error = math.inf
+    fork, branches = nodes.branching(length, span)
+    trunks, error = np.empty(0, int), math.inf
+    width = min(max(_BATCH_VALUES // length, 256), _FEWEST_NODES // branches)
     # Past the usual limit only for as long as that may avert a refusal.
     while count < most * (6 if 0.6 * WORST_ERROR < error < 2 * WORST_ERROR else 1):
-        noise = nodes.draw(length, min(max(_BATCH_VALUES // length, 256), _FEWEST_NODES))
-        paths = search.paths(noise[: span[-1]])
-        times, count = event.times(paths, lags), count + noise.shape[1]
-        passed = np.flatnonzero(times >= span[0])
+        shared = nodes.draw(fork, width)
+        before, own = search.paths(shared), nodes.draw(length, branches * shared.shape[1], fork)
+        trunk = np.arange(own.shape[1]) // branches
+        after = driven(search.model, before[-lags:, trunk], own[: span[-1] - fork])
+        times = fork + event.times(after, lags)
+        waiting = event.times(before, lags)[trunk] == 0 if fork else True
+        passed = np.flatnonzero(waiting & (times >= span[0]))
+        trunks, count = np.append(trunks, count // branches + trunk[passed]), count + len(trunk)
         if not len(passed):
             break
-        new = nodes.log_weights(noise[:, passed], times[passed], span)
+        noise = np.vstack([shared[:, trunk[passed]], own[:, passed]])
+        new = nodes.log_weights(noise, times[passed], span)
         if not escapes.size:
             chosen = nodes.rng.choice(passed, _SHOWN, p=softmax(new))
-            escapes = ending_at(paths[:, chosen], times[chosen] + lags)
+            paths = np.vstack([before[:-lags, trunk[chosen]], after[:, chosen]])
+            escapes = ending_at(paths, times[chosen] + lags)
         logs, steps = np.append(logs, new), np.append(steps, times[passed])
-        error = math.sqrt(max(float((softmax(logs) ** 2).sum()) - 1 / count, 0))
+        # Only the trunks are independent, so each counts as one draw.
+        shares = np.bincount(trunks, softmax(logs))
+        error = math.sqrt(max(float(shares @ shares) - branches / count, 0))
         if error < _AIM and count >= _FEWEST_NODES:
             break
     if not error <= WORST_ERROR:
@@ -252,8 +275,8 @@ def tube(search: Search, routes: list[Route], event: Event) -> Tube:
             f"not known to {WORST_ERROR:.0%}; {MEASURE_IT}"
         )
     log_chance = float(logsumexp(logs)) - math.log(count * search.start.period)
-    before = waited(search.law.cost(nodes.kicks[:, 0]))
-    return Tube(log_chance, error, float(softmax(logs) @ steps), before, escapes)
+    rest = waited(search.law.cost(nodes.kicks[:, 0]))
+    return Tube(log_chance, error, float(softmax(logs) @ steps), rest, escapes)
 
 
 def ending_at(paths: FloatArray, lengths: FloatArray) -> FloatArray:

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy  # loads scipy.signal, a slow import, only on first use
+from scipy import fft
 
 from ....core.arrays import FloatArray, generator
 from ....core.errors import SgenError
@@ -49,6 +49,12 @@ def stacked(pulses: list[FloatArray]) -> FloatArray:
 def _cut(kicks: FloatArray) -> FloatArray:
     """Return kicks with zeros for the faint ones at the start, which then need not be run."""
     return np.where(np.cumsum(kicks**2) > _FAINT * (kicks @ kicks), kicks, 0)
+
+
+def _overlaps(a: FloatArray, b: FloatArray) -> FloatArray:
+    """Return the sums of a[t + s] b[t], for s from 1 - len(b) on. scipy.signal is slow to load."""
+    size = fft.next_fast_len(shifts := len(a) + len(b) - 1, real=True)
+    return np.asarray(fft.irfft(fft.rfft(a, size) * fft.rfft(b[::-1], size), size)[:shifts])
 
 
 class Search:
@@ -175,7 +181,7 @@ class Search:
         route stay far from its copy a whole step later, and would miss the passages in between.
         """
         kicks, period = route.kicks, self.start.period
-        overlaps = scipy.signal.correlate(kicks, kicks)[len(kicks) - 1 :: period]
+        overlaps = _overlaps(kicks, kicks)[len(kicks) - 1 :: period]
         shift = 1 + int(np.append(overlaps[1:], 0).argmax())
         ends = stacked([kicks, np.pad(kicks, (shift * period, 0))])
         parts = math.ceil(np.linalg.norm(np.diff(ends)) / self.law.std / _WIDEST_GAP)
@@ -199,9 +205,7 @@ class Search:
             a = route.kicks
             least = apart**2 * (a @ a) or (_SAME * self.law.std) ** 2
             for b in (other.kicks for other in kept):
-                overlaps = scipy.signal.correlate(a, b)[
-                    (len(b) - 1) % self.start.period :: self.start.period
-                ]
+                overlaps = _overlaps(a, b)[(len(b) - 1) % self.start.period :: self.start.period]
                 if a @ a + b @ b - 2 * overlaps.max() < least:
                     break
             else:
@@ -260,15 +264,20 @@ class Search:
             return []
         table, found = stacked(pulses), []
         sides = np.hstack([table * high * (1 - 4 * _MARGIN), table * high * (1 + _MARGIN)])
-        both = self.paths(sides, 8 * self.memory + 20)
-        for i, pulse in enumerate(pulses):
-            inside, outside = both[:, i], both[:, i + len(pulses)]
-            away = np.maximum.accumulate(np.abs(inside - np.resize(self.start.values, len(both))))
+        both = self.paths(sides)
+        for _ in range(4):
+            both = np.vstack([both[:-lags], coasted(self.model, both[-lags:], 2 * self.memory + 5)])
+            inside, outside = np.hsplit(both, 2)
+            rest = np.resize(self.start.values, len(both))[:, None]
+            away = np.maximum.accumulate(np.abs(inside - rest))
             parted = ~(np.abs(outside - inside) <= 0.1 * away + 1e-6 * away[-1])
-            end = max(int(parted.argmax()) if parted.any() else len(both), 2 * lags + 1)
+            if parted.any(axis=0).all():
+                break
+        ends = np.where(parted.any(axis=0), parted.argmax(axis=0), len(both)).clip(2 * lags + 1)
+        for i, (pulse, end) in enumerate(zip(pulses, ends, strict=True)):
             kicks = high[i] * (1 + _MARGIN) * pulse
             route = Route(float(self.law.cost(kicks).sum()), kicks)
-            found.append((route, outside[:end], (outside - inside)[end - lags : end]))
+            found.append((route, outside[:end, i], (outside - inside)[end - lags : end, i]))
         return found
 
     def _with_room(self, route: Route) -> Route:
