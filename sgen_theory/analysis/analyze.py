@@ -174,13 +174,15 @@ def _in_words(facts: Analysis, points: tuple[FixedPoint, ...]) -> Analysis:
     """Add the verdict, the concerns and the limit of trust to what was found."""
     model, run, ahead = facts.model, facts.long_run, facts.course
     faults = tuple(implausible(model, run, ahead, facts.outlook))
-    plausible = all(fault.topic.endswith("_interval") for fault in faults)
+    support = facts.fit_support
+    reminder = about_one_fit(support, run, ahead) if support else None
+    plausible = not reminder and all(fault.topic.endswith("_interval") for fault in faults)
     words = without_noise(model, run, ahead, points, facts.leaves_range_after, plausible)
     words += evidence(run) if facts.budget else ""
     expected = with_noise(facts.outlook, ahead) if facts.outlook else None
     parts = [words, expected]
-    if (support := facts.fit_support) is not None:  # one fit is not the truth about the data
-        parts = [supported(support, ahead), expected, about_one_fit(support, run, ahead), words]
+    if support is not None:  # one fit is not the truth about the data
+        parts = [supported(support, ahead), expected, reminder, words]
     found = facts.replace(verdict=" ".join(filter(None, parts)))
     found = found.replace(concerns=(*risks(found), *faults, *hints(found)))
     trusted_steps, reason = trust(found)

@@ -1,5 +1,6 @@
 """What to expect with noise, and for how long single forecasts tell more than the average."""
 
+import math
 from dataclasses import field
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..simulation.engine import starting_window
 from ..simulation.engine.cost import step_work
 from ..simulation.long_run import LongRun
 from .course import Course
-from .pattern import is_series, past_levels
+from .pattern import about_line, is_series, past_levels
 
 _FEWEST_FITTED, _FEWEST_STEPS, _MOST_STEPS = 12, 240, 600
 _FEWEST_PATHS, _MOST_PATHS = 128, 1000
@@ -68,19 +69,30 @@ def outlook(model: Model, run: LongRun, course: Course, quiet: int | None, seed:
     found, refusal = _longest_forecast(model, min(count, quiet or count), seed)
     last = len(found.path)
     if held := held and last >= max(min(count, 1.5 * (run.transient or 0)), cycles / 2, 3):
-        first = last - last // 3
+        first = max(last - max(last // 3, math.ceil(course.period or 1) - 1), 1)
     else:
         first = last = min(round(course.period or np.clip(course.steps // 8, 6, 24)), last)
     mean, median, lower, upper = (
         values[first - 1 : last] for values in (found.mean, found.median, found.lower, found.upper)
     )
-    in_step = held and bool(np.ptp(median) > np.median(upper - lower))
+    in_step = held and _keeps_timing(found, last - first + 1)
     low, high = (lower.min(), upper.max()) if in_step else (np.median(lower), np.median(upper))
     has_mean = quiet is None and model.noise is not None and np.isfinite(model.noise.mean)
     average = float(mean.mean()) if has_mean and ((lower <= mean) & (mean <= upper)).all() else None
     useful = _useful_steps(model, course, found, np.array([low, high]) if held else None)
     summary = average, float(median.mean()), float(low), float(high)
     return Outlook(first, last, *summary, in_step, useful, refusal, found)
+
+
+def _keeps_timing(found: Forecast, span: int) -> bool:
+    """Say whether the mean still swings at the end: half as much as at first, or past the noise."""
+    if not np.isfinite([found.lower, found.upper]).all():
+        return False
+    mean = found.mean.clip(found.lower, found.upper)
+    width = np.median((found.upper - found.lower)[-span:])
+    early, late = about_line(mean[:span]), about_line(mean[-span:])
+    beyond_chance = late.std() * math.sqrt(found.paths) > width
+    return bool(np.ptp(late) > width or (beyond_chance and late.std() > early.std() / 2))
 
 
 def _longest_forecast(model: Model, count: int, seed: int) -> tuple[Forecast, str | None]:
@@ -118,9 +130,7 @@ def _useful_steps(
 ) -> int | None:
     ranges = [] if late is None else list(_widths(model, late[:1], late[1:]))
     if is_series(model) and (past := past_levels(model)) is not None:
-        if course.behaviour == "trend":
-            time = np.arange(len(past))
-            past = past - np.polynomial.Polynomial.fit(time, past, 1)(time)
+        past = about_line(past) if course.behaviour == "trend" else past
         ranges.append(np.ptp(np.quantile(past, [0.025, 0.975])))
     wide = _widths(model, found.lower, found.upper) >= _USELESS * min(ranges, default=np.inf)
     return int(wide.argmax()) if wide.any() else None

@@ -16,6 +16,7 @@ _WHOLE = 0.15
 # Up to so many turns, a spectrum's peak can be off by these shares of one.
 _FEW_TURNS, _SHIFTS = 8, np.linspace(-0.06, 0.06, 81)
 _CHANCE = 3  # standard errors
+_STEADY = 6  # those of a slope, which a short random walk often has more than three of
 _LONGEST_HISTORY = 6000
 _ROUNDING = 1e-9
 
@@ -107,6 +108,26 @@ def _regularity(swing: FloatArray, period: float, line: float) -> float:
     again = min(correlation(swing, period), correlation(swing, 2 * period))
     # What is merely smooth correlates at every lag. A swing turns over in between.
     return again if correlation(swing, line / 2) < again - REGULAR else 0.0
+
+
+def about_line(values: FloatArray) -> FloatArray:
+    """Return what is left of values without their least-squares line."""
+    time, centred = np.arange(len(values)) - (len(values) - 1) / 2, values - values.mean()
+    return np.asarray(centred - time * (time @ centred) / (time @ time))
+
+
+def steady_direction(values: FloatArray) -> int:
+    """Return 1 or -1 if a series keeps close to a rising or falling line, unlike one that wanders.
+
+    >>> steady_direction(0.5 * np.arange(40) + np.resize([1, -1], 40))
+    1
+    """
+    values = (values - values.mean()) / np.ptp(values)
+    line = values - (rest := about_line(values))
+    if (memory := max(correlation(rest, 1), 0)) > REGULAR:
+        return 0
+    independent = len(values) * (1 - memory) / (1 + memory)
+    return int(np.sign(line[-1])) * bool(line.std() * independent**0.5 > _STEADY * rest.std())
 
 
 def rise(values: FloatArray) -> float:

@@ -18,6 +18,7 @@ from .pattern import (
     past_levels,
     regular_period,
     rise,
+    steady_direction,
 )
 from .words import between, roughly, steps, value_among
 
@@ -60,6 +61,7 @@ def implausible(
     yield from _sign(model, course, run.minimum if reached else None, outlook)
     if (past := past_levels(model)) is not None:
         yield from _level(model, run, course, past)
+        yield from _lost_trend(model, course, past)
         yield from () if end is None else _width(model, course, past, end)
         yield from _rhythm(model, course, past, end)
         # Only a history much longer than the model's memory has had time to show its range.
@@ -134,6 +136,17 @@ def _level(model: Model, run: LongRun, course: Course, past: FloatArray) -> Iter
             )
         outside = np.maximum(_outside(levels, past), _outside(model.to_data(levels), data))
         yield Concern("level", words, advice, _first(outside > far))
+
+
+def _lost_trend(model: Model, course: Course, past: FloatArray) -> Iterator[Concern]:
+    direction = steady_direction(past) if is_series(model) else 0
+    if direction and direction * (course.slope or 0) <= 0:
+        words = (
+            f"The history {'rises' if direction > 0 else 'falls'} steadily, but the noise-free "
+            "forecasts do not keep that trend up."
+        )
+        advice = "If the trend will go on, use sg.fit(series, differences=1, drift=True)."
+        yield Concern("lost_trend", words, advice)
 
 
 def _width(model: Model, course: Course, past: FloatArray, end: FloatArray) -> Iterator[Concern]:

@@ -24,6 +24,8 @@ _FINDINGS = {
 # The data tell the long run if it has twice the support of all others together.
 _CLEAR = 2 / 3
 _WORTH_NAMING = 0.1
+# Before any data, few fits without a season wander. If more do afterwards, the data spoke for that.
+_RULED_OUT = 0.1
 
 
 def ranked(support: Support) -> list[tuple[str, float]]:
@@ -41,6 +43,8 @@ def doing(support: Support, behaviour: str) -> str:
 def best_supported(support: Support) -> str | None:
     """Return the behaviour that the data point to, or ``None`` if they cannot tell."""
     name, share = ranked(support)[0]
+    if name == "settles" and support.behaviours["trend"] >= _RULED_OUT:
+        return None
     return name if share >= _CLEAR and name != "undecided" else None
 
 

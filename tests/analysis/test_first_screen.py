@@ -314,3 +314,35 @@ def test_a_sure_trend_is_trusted_until_it_turns_negative():
 def test_short_and_constant_series_get_no_idle_words():
     assert sg.analyze(sg.fit([7.5] * 40)).advice == []
     assert sg.analyze(sg.fit(np.random.default_rng(0).normal(size=15))).outlook.last <= 15
+
+
+@pytest.mark.parametrize(("size", "sd"), [(1, 0.1), (1, 0.01), (0, 0.1)])
+def test_the_late_range_holds_95_percent_of_a_season_that_noise_widens(size, sd):
+    model = seasonal(0.999, history=size * SEASON, noise=sg.Gaussian(sd))
+    outlook = sg.analyze(model, starts=2).outlook
+    runs = sg.ensemble(model, outlook.last, 500, noise=model.noise, seed=1)[:, outlook.first - 1 :]
+    assert outlook.in_step == bool(size)
+    assert np.mean((outlook.lower <= runs) & (runs <= outlook.upper)) > 0.94
+
+
+def test_a_cycle_keeps_its_timing_although_a_few_runs_slip():
+    model = sg.delay_map("3.2*x1*(1 - x1)", history=[0.8], noise=sg.Gaussian(0.02))
+    analysis = sg.analyze(model, starts=2)
+    late = sg.ensemble(model, analysis.outlook.last, 500, noise=model.noise, seed=1)[:, -2:]
+    assert 0.03 < np.mean(late[:, 1] < late[:, 0]) < 0.25
+    assert "keeps its timing" in analysis.verdict and analysis.outlook.lower < np.quantile(
+        late, 0.03
+    )
+
+
+def test_a_steady_trend_that_forecasts_drop_is_a_warning_with_a_remedy():
+    series = 30 + 0.1 * TIME[:60] + np.random.default_rng(0).normal(size=60)
+    flat = sg.analyze(sg.linear([0.8], 6.6, noise=sg.Gaussian(1)), series, starts=2)
+    assert topics(flat) == ["lost_trend"] and "not a fault" not in flat.verdict
+    assert "differences=1, drift=True" in flat.advice[0]
+    mended = sg.analyze(sg.fit(series, differences=1, drift=True), starts=2)
+    assert mended.warnings == [] and mended.course.slope == pytest.approx(0.1, abs=0.03)
+
+
+def test_round_off_is_given_no_interval():
+    assert "expect 55 after 6 steps." in sg.analyze(sg.fit(np.arange(50.0)), starts=2).verdict

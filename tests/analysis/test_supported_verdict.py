@@ -65,3 +65,14 @@ def test_a_fit_with_a_long_window_is_still_about_its_series():
     analysis = sg.analyze(model, series[-max(model.lags, 200) :], starts=2)
     assert "48 steps" in analysis.verdict and "not a fault" not in analysis.verdict
     assert analysis.warnings == [] and "whole series" not in "".join(analysis.advice)
+
+
+def test_a_return_to_one_level_must_rule_out_wandering():
+    def verdict(walks):
+        roots, zeros = np.arange(20) < walks, np.zeros(20)
+        draws = Draws(None, NOISE, np.where(roots, 1, 0.5)[:, None], zeros, zeros + 1, 1 * roots)
+        model = sg.linear([0.5], history=HISTORY, noise=NOISE)
+        return sg.analyze(model.replace(uncertainty=Uncertainty((draws,))), starts=2).verdict
+
+    assert verdict(1).startswith("The data support a return") and "not a fault" in verdict(1)
+    assert verdict(5).startswith("The data cannot tell") and "not a fault" not in verdict(5)
