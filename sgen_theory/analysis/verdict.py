@@ -15,7 +15,6 @@ Points = tuple[FixedPoint, ...]
 
 # A mean and a median that differ by this share of the interval are both worth giving.
 _SKEWED = 0.05
-_ROUND_OFF = 1e-10
 
 
 def without_noise(
@@ -63,19 +62,16 @@ def without_noise(
 def with_noise(outlook: Outlook, course: Course) -> str:
     """Return what to expect of the series itself."""
     low, high = outlook.lower, outlook.upper
-    width = high - low
+    span, width = between(low, high), high - low
 
     def shown(value: float) -> str:  # the runs do not resolve less than this
         zero = low <= 0 < high and abs(value) < width / 100 < math.inf
         return "0" if zero else value_among(value, low, high)
 
-    span = between(low, high)
     centre = f"a median of {shown(outlook.median)}"
     if outlook.mean is not None:
         skewed = abs(outlook.mean - outlook.median) > _SKEWED * width
         centre = f"about {shown(outlook.mean)}" + f" (median {shown(outlook.median)})" * skewed
-    if width <= _ROUND_OFF * abs(high) < math.inf:
-        return f"The noise is only round-off: expect {high:.6g} after {steps(outlook.last, 4)}."
     if outlook.first == outlook.last:
         return f"With noise, expect {centre} after {steps(outlook.last, 4)}, and {span} (95%)."
     ahead = f"at steps {outlook.first} to {outlook.last}"

@@ -344,5 +344,6 @@ def test_a_steady_trend_that_forecasts_drop_is_a_warning_with_a_remedy():
     assert mended.warnings == [] and mended.course.slope == pytest.approx(0.1, abs=0.03)
 
 
-def test_round_off_is_given_no_interval():
-    assert "expect 55 after 6 steps." in sg.analyze(sg.fit(np.arange(50.0)), starts=2).verdict
+def test_a_median_at_the_floor_is_plain_zero():
+    counts = np.random.default_rng(2).poisson(0.15, 200)
+    assert "(median 0)" in sg.analyze(sg.fit(counts), starts=2).verdict
