@@ -49,9 +49,10 @@ class Jacobian:
         # Frequencies, phases and the series have unlike units, so the border is scaled to size 1.
         self._count = len(diagonal)
         widths = np.abs(columns).max(axis=0)
-        self._column_scale = np.append(np.ones(self._count), 1 / np.where(widths > 0, widths, 1))
+        self._column_scale, self._row_scale = np.ones((2, rows.shape[1]))
+        self._column_scale[self._count :] /= np.where(widths > 0, widths, 1)
         rows = rows * self._column_scale
-        self._row_scale = np.append(np.ones(self._count), 1 / np.abs(rows).max(axis=1))
+        self._row_scale[self._count :] /= np.abs(rows).max(axis=1)
         self._columns = columns * self._column_scale[self._count :]
         self._rows = rows * self._row_scale[self._count :, None]
         self._rough: Any = None  # LU in single precision, of this matrix or of a nearly equal one
@@ -66,7 +67,7 @@ class Jacobian:
 
     def solve(self, change: FloatArray) -> FloatArray:
         """Return the step that changes the equations so; a short ``change`` keeps the border."""
-        target = np.append(change, np.zeros(len(self._row_scale) - len(change)))
+        target = np.concatenate([change, np.zeros(len(self._row_scale) - len(change))])
         return self._column_scale * self._solve(self._row_scale * target, transposed=False)
 
     def response(self, row: int) -> FloatArray:
@@ -93,9 +94,10 @@ class Jacobian:
 
     def _solve_roughly(self, target: FloatArray) -> Any:
         """Return a solution from borrowed rough factors, or from new ones, or else ``None``."""
-        if self._rough is None or (step := self._refined(target)) is None:
-            self._rough = self._factorised(np.float32)
-            step = self._refined(target)
+        with np.errstate(all="ignore"):  # single precision may overflow, and is then passed over
+            if self._rough is None or (step := self._refined(target)) is None:
+                self._rough = self._factorised(np.float32)
+                step = self._refined(target)
         return step
 
     def _refined(self, target: FloatArray) -> Any:
@@ -103,17 +105,16 @@ class Jacobian:
         most, size = self._count // _MODES_PER_STEP, np.linalg.norm(target) or 1.0
         ways, images = np.zeros((2, most, len(target)))
         step, left = np.zeros(len(target)), target / size
-        with np.errstate(all="ignore"):
-            for index in range(most):
-                self._spend(3e-4 + 2e-8 * self._slopes.size + 5e-10 * self._count**2)
-                way = lapack.sgetrs(*self._rough, left)[0].astype(float)
-                overlaps = images @ (image := self._times(way))
-                way, image = way - overlaps @ ways, image - overlaps @ images
-                ways[index], images[index] = np.array([way, image]) / np.linalg.norm(image)
-                share = images[index] @ left
-                step, left = step + share * ways[index], left - share * images[index]
-                if np.linalg.norm(left) <= self.accuracy:
-                    return size * step
+        for index in range(most):
+            self._spend(3e-4 + 2e-8 * self._slopes.size + 5e-10 * self._count**2)
+            way = lapack.sgetrs(*self._rough, left)[0].astype(float)
+            overlaps = images @ (image := self._times(way))
+            way, image = way - overlaps @ ways, image - overlaps @ images
+            ways[index], images[index] = np.array([way, image]) / np.linalg.norm(image)
+            share = images[index] @ left
+            step, left = step + share * ways[index], left - share * images[index]
+            if np.linalg.norm(left) <= self.accuracy:
+                return size * step
         return None
 
     @cached_property

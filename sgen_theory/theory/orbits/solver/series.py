@@ -7,14 +7,14 @@ and in radians only in its results.
 
 import logging
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from ....core.arrays import ComplexArray, FloatArray
+from ....core.arrays import ComplexArray, FloatArray, read_only
 from ....core.records import Record
 
 IntArray: TypeAlias = NDArray[np.int64]
@@ -100,11 +100,15 @@ class Harmonics(Record):
         shape = (*coefficients.shape[:-1], *self.shape[:-1], self.shape[-1] // 2 + 1)
         spectrum = np.zeros(shape, coefficients.dtype)
         spectrum[where] = coefficients[..., half]
+        if len(self.axes) == 1:  # on a small grid, the general transform costs twice as much
+            return fft.irfft(spectrum, self.shape[-1], norm="forward", overwrite_x=True)
         sizes = [self.shape[axis] for axis in self.axes]
         return fft.irfftn(spectrum, sizes, self.axes, norm="forward", overwrite_x=True)
 
     def transform(self, values: Any) -> Any:
         """Return the half spectrum of real values on the grid."""
+        if len(self.axes) == 1:
+            return fft.rfft(values, norm="forward")
         return fft.rfftn(values, axes=self.axes, norm="forward")
 
     def read(self, spectrum: Any, modes: IntArray) -> Any:
@@ -179,14 +183,12 @@ class FourierSeries(Record):
     @cached_property
     def pinned(self) -> IntArray:
         """The modes whose phases are held: one for each of ``turns``."""
-        unit = np.eye(self.dimension + 1, dtype=np.int64)
-        return np.vstack([unit[1:], *(tone * unit[0] for tone in self.loose)])
+        return _angles_and_tones(self.dimension, self.loose)
 
     @cached_property
     def fundamentals(self) -> IntArray:
         """The modes of the free angles, then those of the tones."""
-        unit = np.eye(self.dimension + 1, dtype=np.int64)
-        return np.vstack([unit[1:], *(tone * unit[0] for tone in self.tones)])
+        return _angles_and_tones(self.dimension, self.tones)
 
     @property
     def alive(self) -> bool:
@@ -248,11 +250,12 @@ class FourierSeries(Record):
     def phasors(self, times: IntArray, turns: Any) -> Any:
         """Return exp(2 pi i t frequency), one row for each time, in the precision of ``turns``."""
         real = turns.dtype.type
-        # Whole turns are removed exactly, so that long windows cost no accuracy.
-        coarse = np.rint(turns * 2**28) / 2**28
-        angles = (np.outer(times, self.harmonics.modes[:, 0]) % self.period) / real(self.period)
-        angles += wrapped(np.outer(times, wrapped(self.winding @ coarse)))
-        angles += np.outer(times, self.winding @ (turns - coarse))
+        angles = (times[:, None] * self.harmonics.modes[:, 0] % self.period) / real(self.period)
+        if len(turns):
+            # Whole turns are removed exactly, so that long windows cost no accuracy.
+            coarse = np.rint(turns * 2**28) / 2**28
+            angles += wrapped(times[:, None] * wrapped(self.winding @ coarse))
+            angles += times[:, None] * (self.winding @ (turns - coarse))
         return np.exp(8j * np.arctan(real(1)) * angles)
 
     def series(self, coefficients: ComplexArray, start: int, count: int) -> FloatArray:
@@ -265,6 +268,12 @@ class FourierSeries(Record):
         for row, out in zip(coefficients, values, strict=True):
             out[:] = ((rows * row).view(float) @ columns).ravel()[:count]
         return values
+
+
+@lru_cache
+def _angles_and_tones(dimension: int, tones: tuple[int, ...]) -> IntArray:
+    unit = np.eye(dimension + 1, dtype=np.int64)
+    return read_only(np.vstack([unit[1:], *(tone * unit[0] for tone in tones)]))
 
 
 def wrapped(turns: Any) -> Any:
