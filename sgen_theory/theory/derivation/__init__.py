@@ -88,7 +88,8 @@ def _written_out(system: System, page: Page, p: Any) -> tuple[list[Crossing], bo
         page.write("This has no real solution for general parameters:", system.excess, 0)
     for branch in found:
         if branch.level is not None:
-            page.write("One solution is", page.level, branch.level)
+            words = "One solution is" if branch is found[0] else "Another is"
+            page.write(words, page.level, branch.level)
         elif branch.equation == 0:
             page.write("Every level is fixed, so none is isolated or stable:", system.excess, 0)
             return [], True
