@@ -74,6 +74,11 @@ class Course(Record):
         return inner + steps(self.period or 0, 3 if (self.period or 0) < 1000 else 4)
 
     @property
+    def swings(self) -> bool:
+        """Whether the forecasts go up and down, if only for a while."""
+        return self.period is not None or self.behaviour in ("oscillates", "chaotic")
+
+    @property
     def lasts(self) -> bool:
         """Whether there is a swing that keeps at least half of its size over these steps."""
         if self.period is None:

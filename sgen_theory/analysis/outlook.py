@@ -75,10 +75,11 @@ def outlook(model: Model, run: LongRun, course: Course, quiet: int | None, seed:
     mean, median, lower, upper = (
         values[first - 1 : last] for values in (found.mean, found.median, found.lower, found.upper)
     )
-    in_step = held and _keeps_timing(found, last - first + 1)
+    in_step = held and course.swings and _keeps_timing(found, last - first + 1)
     low, high = (lower.min(), upper.max()) if in_step else (np.median(lower), np.median(upper))
     has_mean = quiet is None and model.noise is not None and np.isfinite(model.noise.mean)
-    average = float(mean.mean()) if has_mean and ((lower <= mean) & (mean <= upper)).all() else None
+    typical = np.isfinite(mean) & (lower <= mean) & (mean <= upper)
+    average = float(mean.mean()) if has_mean and typical.all() else None
     useful = _useful_steps(model, course, found, np.array([low, high]) if held else None)
     summary = average, float(median.mean()), float(low), float(high)
     return Outlook(first, last, *summary, in_step, useful, refusal, found)

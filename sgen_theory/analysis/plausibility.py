@@ -208,7 +208,7 @@ def _rhythm(
         when = "" if step is None else f" within {steps(step, 3)}"
         words = f"{every}, but in the forecasts that swing dies out{when}."
         yield Concern("swing_dies", words, advice, step)
-    elif course.period:
+    elif course.period and period != course.inner_period:
         ratio = max(period, course.period) / min(period, course.period)
         if (miss := abs(ratio - round(ratio))) > _OTHER_PERIOD:
             words = f"{every}, but the forecasts every {steps(course.period, 3)}."

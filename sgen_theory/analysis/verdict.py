@@ -77,8 +77,7 @@ def with_noise(outlook: Outlook, course: Course) -> str:
     ahead = f"at steps {outlook.first} to {outlook.last}"
     if outlook.in_step:
         return f"With noise, the swing still keeps its timing {ahead}, and stays {span} (95%)."
-    swings = course.behaviour in ("oscillates", "chaotic") or course.period
-    blur = "swings go on but lose their timing: " if swings else ""
+    blur = "swings go on but lose their timing: " if course.swings else ""
     return f"With noise, {blur}{ahead}, expect {centre}, and 95% of values {span}."
 
 

@@ -347,3 +347,17 @@ def test_a_steady_trend_that_forecasts_drop_is_a_warning_with_a_remedy():
 def test_a_median_at_the_floor_is_plain_zero():
     counts = np.random.default_rng(2).poisson(0.15, 200)
     assert "(median 0)" in sg.analyze(sg.fit(counts), starts=2).verdict
+
+
+def test_wild_noise_is_no_swing_and_an_infinite_mean_is_not_expected():
+    assert "swing" not in sg.analyze(sg.fit(50.0 * (np.arange(61) == 40)), starts=2).verdict
+    skewed = np.exp(np.random.default_rng(0).normal(size=80))
+    assert "expect a median of" in sg.analyze(sg.fit(skewed, transform=-1), starts=2).verdict
+
+
+def test_a_week_within_a_year_is_not_another_period():
+    days, noise = np.arange(800), np.random.default_rng(0).normal(0, 3, 800)
+    series = 100 + 30 * np.sin(2 * np.pi * days / 365.25) + 10 * (days % 7 > 4) + noise
+    analysis = sg.analyze(sg.fit(series, period=(7, 365.25)), starts=2)
+    assert regular_period(series) == analysis.course.inner_period == 7
+    assert analysis.warnings == []
