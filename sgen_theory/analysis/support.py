@@ -123,7 +123,10 @@ def _fate(group: Draws, index: int, history: FloatArray) -> _Fate:
     if not roots:
         run = glance(model, window)
         exponent, wait = largest_exponent(run), min(len(history), _LONGEST_WAIT)
-        if run.value is not None and _keeps_swinging(model, history, run.value, wait):
+        level = run.value
+        if run.kind == "undecided" and model.is_linear:  # a long season fades too slowly to judge
+            level = float(np.nanmean(model.from_data(history)))
+        if level is not None and _keeps_swinging(model, history, level, wait):
             return _Fate("periodic", "oscillates", exponent, wait)
         if run.kind.endswith("periodic") and (seen := _growth_along(model, history)) > _AMID_CHAOS:
             return _Fate("chaotic", "chaotic", seen)

@@ -118,3 +118,9 @@ def test_a_window_of_cycles_counts_as_chaos_only_if_the_data_do_not_keep_to_it(r
     model = sg.linear([0], history=series, uncertainty=Uncertainty((parabola,)))
     assert sg.long_run(model.plausible_fits(1)[0]).period == 3
     assert some(fit_support(model).shares) == {kind: 1}
+
+
+def test_a_week_of_hours_that_hardly_fades_is_not_undecided():
+    hours, noise = np.arange(700), np.random.default_rng(1).normal(size=700)
+    series = 50 + 3 * np.sin(2 * np.pi * hours / 24) + 12 * (hours // 24 % 7 > 4) + noise
+    assert fit_support(sg.fit(series, period=24, hidden=0)).behaviours["oscillates"] > 0.9
