@@ -69,7 +69,7 @@ def _solved(matrix: FloatArray, target: FloatArray) -> tuple[FloatArray, FloatAr
     targets = np.zeros((len(target), 2), order="F")
     targets[:, 0], targets[-1, 1] = target, 1
     *_, found, singular = lapack.dgesv(matrix, targets)
-    if singular:
+    if singular or not np.isfinite(found).all():
         raise Lost("the equations are singular")
     return found[:, 0], found[:, 1]
 

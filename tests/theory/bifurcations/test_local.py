@@ -92,3 +92,8 @@ def test_a_curve_closes_or_ends_with_its_reason():
 def test_newton_gives_up_on_a_step_whose_square_overflows():
     with pytest.raises(Lost):
         newton(lambda u: ([1.0], [[1e-200]]), [0.0], [1.0])
+
+
+def test_newton_never_evaluates_at_infinity():
+    with pytest.raises(Lost, match="singular"):
+        newton(lambda u: ([math.cos(u[0])], [[1e-320]]), [0.0], [1.0])
