@@ -10,7 +10,7 @@ from sgen_theory.model.structure import output_range
 def normalised(signal, weights=None, power="-1/2", padding=1e-3, source=None):
     weights = np.full((1, 3), 1 / 3) if weights is None else weights
     squares = (signal if source is None else source).through("square")
-    return signal * (np.asarray(weights) @ squares + padding).through(f"u^({power})")
+    return signal * (weights @ squares + padding).through(f"u^({power})")
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -50,3 +50,13 @@ def test_a_lookalike_is_not_taken_as_bounded(flaw):
     assert np.nanmax(values) > 1e3
     assert output_range(model.body)[1] == np.inf
     assert sg.stationarity(model).verdict != "stationary"
+
+
+@pytest.mark.parametrize(
+    "flaw",
+    [{"weights": [sg.fourier(3, "1/4")]}, {"power": "-0.49999999999999999999"}],
+    ids=["a weight of 0 that rounds up", "a power that rounds to -1/2"],
+)
+def test_rounding_does_not_make_a_bound(flaw):
+    model = sg.network(normalised(sg.filters(np.eye(3)), **flaw)[2])
+    assert output_range(model.body) == (-np.inf, np.inf)
