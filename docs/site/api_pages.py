@@ -13,6 +13,8 @@ from docutils import nodes
 from sphinx.addnodes import pending_xref
 
 import sgen_theory as sg
+from sgen_theory.model.graph import Graph
+from sgen_theory.model.noise import Noise
 
 OVERVIEW, FOLDER = "docs/reference/api", "docs/reference/generated"
 # A name in ``sg`` goes on the page of the package that defines it.
@@ -36,7 +38,9 @@ def public_objects():
 
 
 def records_in(annotation):
-    """Yield the package's records that a type mentions."""
+    """Yield the package's records that a type mentions, other than a model's wiring."""
+    if annotation is Graph:
+        return
     if dataclasses.is_dataclass(annotation) and annotation.__module__.startswith(sg.__name__):
         yield annotation
     for argument in typing.get_args(annotation):
@@ -65,9 +69,12 @@ def full_name(record):
 
 
 def entry(name, one):
-    if inspect.isclass(one):
-        return f".. autoclass:: {name}\n   :members:\n"
-    return f".. autofunction:: {name}\n"
+    if not inspect.isclass(one):
+        return f".. autofunction:: {name}\n"
+    # A noise law's methods serve the theory's inner loops.
+    inner = ", ".join(method for method, _ in inspect.getmembers(Noise, inspect.isfunction))
+    hidden = f"   :exclude-members: {inner}\n" if issubclass(one, Noise) else ""
+    return f".. autoclass:: {name}\n   :members:\n{hidden}"
 
 
 def write_pages(app):

@@ -40,7 +40,12 @@ STYLE: dict[Any, Any] = {
 
 
 def use_style() -> None:
-    """Apply the library's style to every later figure, as the notebooks do."""
+    """Apply the library's style to every later figure, as the notebooks do.
+
+    Examples:
+        >>> with matplotlib.rc_context():  # which undoes it at the end
+        ...     use_style()
+    """
     matplotlib.rcParams.update(STYLE)
 
 
@@ -60,7 +65,20 @@ def drawing(result: Any, ax: Axes, **options: Any) -> None:
 
 
 def draw(result: Any, ax: Axes | None = None, **options: Any) -> Axes:
-    """Draw a result on the given axes, or on those of a new figure, and return them."""
+    """Draw a result, as its ``plot`` does, and return the axes.
+
+    Args:
+        result: Any result that has a figure.
+        ax: Matplotlib axes; by default those of a new figure.
+        **options: Those of the result's figure.
+
+    Examples:
+        >>> import sgen_theory as sg
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().subplots()
+        >>> sg.plot.draw(sg.orbit(sg.perceptron([0.5, -1], 1.2)), ax) is ax
+        True
+    """
     try:
         inspect.signature(drawing.dispatch(type(result))).bind(result, ax, **options)
     except TypeError as error:

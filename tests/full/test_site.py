@@ -59,16 +59,36 @@ def test_the_reference_has_every_public_function():
         assert {f"{home.__name__}.{name}" for name in names} <= entries
 
 
+def test_each_call_in_the_reference_has_its_parameters_and_an_example():
+    calls = [call for page in pages().values() for call in page.select("dl.function, dl.method")]
+    assert len(calls) > 100
+    for call in calls:
+        if call.dt.select(".sig-param"):
+            assert "Parameters" in call.dd.text and ">>>" in call.dd.text, call.dt["id"]
+        elif "function" in call["class"]:
+            assert ">>>" in call.dd.text, call.dt["id"]
+
+
 def test_the_references_examples_import_what_they_use(tmp_path):
     blocks = [block for page in pages().values() for block in page.select("dd pre")]
     assert len(blocks) > 100
     for number, block in enumerate(blocks):
         examples = doctest.DocTestParser().get_examples(block.get_text())
-        source = "".join(one.source for one in examples if doctest.SKIP not in one.options)
+        source = "".join(one.source for one in examples)
         (tmp_path / f"example_{number}.py").write_text(f"import sgen_theory as sg\n{source}")
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--select", "F821", tmp_path]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("library", ["torch", "skforecast"])
+def test_an_example_that_the_quick_suite_skips(library):
+    pytest.importorskip(library)
+    name = f"from_{library}"
+    text = getattr(sg, name).__doc__.replace("# doctest: +SKIP", "")
+    session = doctest.DocTestParser().get_doctest(text, {name: getattr(sg, name)}, name, name, 0)
+    failed, tried = doctest.DocTestRunner().run(session)
+    assert tried and not failed
 
 
 def test_pages_fit_a_phone_and_ask_only_for_their_own_files(browser):

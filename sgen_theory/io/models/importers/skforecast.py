@@ -47,6 +47,10 @@ def from_skforecast(
         name: The model's name.
 
     Examples:
+        >>> import sgen_theory as sg
+        >>> from sklearn.linear_model import Ridge
+        >>> from skforecast.recursive import ForecasterRecursive  # doctest: +SKIP
+        >>> series = sg.dataset("sunspots").reset_index(drop=True)
         >>> forecaster = ForecasterRecursive(Ridge(), lags=12)  # doctest: +SKIP
         >>> forecaster.fit(series)  # doctest: +SKIP
         >>> from_skforecast(forecaster, series).lags  # doctest: +SKIP
