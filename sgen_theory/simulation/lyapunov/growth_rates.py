@@ -1,5 +1,7 @@
 """Exponents with errors: from a record of logarithmic growth, or from a constant gradient."""
 
+from typing import Any
+
 import numpy as np
 
 from ...core.arrays import FloatArray
@@ -70,6 +72,17 @@ def by_differences(
     return np.where(np.abs(exponents) < 3 * error, 0.0, exponents), errors + error
 
 
+def _roots(polynomial: FloatArray) -> Any:
+    """Polish the eigenvalues, which lose digits when the coefficients differ greatly in size."""
+    roots = np.roots(polynomial)
+    with np.errstate(all="ignore"):
+        for _ in range(2):
+            left = np.polyval(polynomial, roots)
+            moved = roots - left / np.polyval(np.polyder(polynomial), roots)
+            roots = np.where(np.abs(np.polyval(polynomial, moved)) < np.abs(left), moved, roots)
+    return roots
+
+
 def constant_rates(gradient: FloatArray, count: int) -> tuple[FloatArray, ...]:
     """Return the exponents of ``v[t] = gradient . lags`` and their errors, from its multipliers.
 
@@ -85,7 +98,7 @@ def constant_rates(gradient: FloatArray, count: int) -> tuple[FloatArray, ...]:
         unit = (logs / lag).max()
         scaled = np.sign(weights) * np.exp(logs - unit * lag)
         exact, nudged = (
-            np.sort(np.log(np.abs(np.roots(np.append(1.0, -scaled * (1 + nudge))))))
+            np.sort(np.log(np.abs(_roots(np.append(1.0, -scaled * (1 + nudge))))))
             for nudge in (0.0, 16 * EPSILON * np.cos(lag**2))
         )
     found = np.isfinite(exact) & np.isfinite(nudged)

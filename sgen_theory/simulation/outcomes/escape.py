@@ -59,7 +59,8 @@ def escaping(stage: Stage) -> LongRun | None:
     length = stage.steps // 4
     sizes = np.array([_size(stage.run[-k * length :][:length] - origin) for k in (3, 2, 1)])
     gains = np.diff(sizes)
-    if not (gains[0] > 0.05 * sizes[0] and gains[1] > max(0.995 * gains[0], stage.noise)):
+    rounding = stage.noise * length  # at a unit root, the errors of all steps add up
+    if not (gains[0] > 0.05 * sizes[0] and gains[1] > max(0.995 * gains[0], rounding)):
         return None
     if np.isfinite(output_range(model.graph)).all() or not _keeps_growing(stage, origin, sizes[-1]):
         return None

@@ -21,11 +21,13 @@ def at_rest(stage: Stage, last: bool) -> LongRun | None:
     model, end = stage.model, stage.end
     # Along a continuum of fixed points, rounding errors add up instead of dying out.
     creeps = np.abs(np.diff(end)).max() <= stage.noise
-    if stage.spread <= stage.noise or (
-        creeps and abs(model.gradient(end[-model.lags :]).sum() - 1) < 1e-13
-    ):
+    if stage.spread <= stage.noise or (creeps and _is_neutral(model, end[-model.lags :])):
         return _reached(stage)
-    value = _nearby_fixed_point(model, float(end[len(end) // 2 :].mean()), stage.noise)
+    middle = float(end[len(end) // 2 :].mean())
+    if _is_neutral(model, level := np.full(model.lags, middle)):
+        # No equation tells these fixed points apart, so the path must reach its own.
+        return _reached(stage) if last and _only_rounding_swings(stage, level) else None
+    value = _nearby_fixed_point(model, middle, stage.noise)
     if value is None:
         return None
     sizes = [float(np.abs(part - value).max()) for part in np.array_split(end, 3)]
@@ -51,6 +53,19 @@ def at_rest(stage: Stage, last: bool) -> LongRun | None:
     else:
         return None
     return _fixed_point(reason, value, exponents, errors)
+
+
+def _is_neutral(model: Model, window: FloatArray) -> bool:
+    """Say whether a shift of the whole window shifts the next value as much, to round-off."""
+    slopes = model.gradient(window)
+    return bool(abs(slopes.sum() - 1) < 1e-13 * np.abs(slopes).sum())
+
+
+def _only_rounding_swings(stage: Stage, level: FloatArray) -> bool:
+    """Say whether the swing is within what the slowest decay lets rounding errors add up to."""
+    exponents, errors = _exponents_at(stage, stage.model.gradient(level))
+    slowest = (exponents + 3 * errors)[1:].max(initial=-math.inf)
+    return bool(slowest < 0 and stage.spread * -math.expm1(slowest) <= stage.noise)
 
 
 def _reached(stage: Stage) -> LongRun | None:

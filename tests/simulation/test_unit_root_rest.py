@@ -1,0 +1,24 @@
+"""A model of differences rests where its path takes it, on a continuum of fixed points."""
+
+import numpy as np
+import pytest
+
+import sgen_theory as sg
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_slowly_fading_swing_ends_where_its_steps_add_up_to(seed):
+    rng = np.random.default_rng(seed)
+    radius, turn = 1 - 10 ** rng.uniform(-3.5, -2), rng.uniform(0.05, 3)
+    echoes = np.r_[1, rng.normal(0, 0.03, rng.integers(15, 30))]
+    polynomial = np.convolve([1, -2 * radius * np.cos(turn), radius**2], echoes)
+    history = 50 + rng.normal(size=len(polynomial))
+    found = sg.long_run(sg.theory.on_levels(sg.linear(-polynomial[1:])), history)
+    # The polynomial annuls the differences, so its sum over the levels never changes.
+    assert found.value == pytest.approx(polynomial @ history[::-1] / polynomial.sum(), rel=1e-6)
+    assert abs(found.exponents[0]) < 3 * found.errors[0] + 1e-12
+
+
+def test_a_seasonal_fit_rests_where_its_path_does():
+    model = sg.fit(sg.dataset("lynx"), period=10)
+    assert sg.long_run(model).value == pytest.approx(sg.simulate(model, 20_000)[-1], rel=1e-6)
