@@ -22,8 +22,8 @@ from .structural import structural_candidates
 DRAWS = 200
 # Prior weights by the number of unit roots, without and with a known season. Seasonal series come
 # mostly from trade and seldom stay at one level; the others are as often stationary.
-STRUCTURAL_PRIOR = (11.0, 1.0, 0.02), (0.3, 1.0, 0.02)
-REGRESSION_PRIOR = (6.0, 0.1, 0.0002), (0.2, 0.02, 0.0002)
+STRUCTURAL_PRIOR = (9.0, 1.0, 0.02), (0.3, 1.0, 0.02)
+REGRESSION_PRIOR = (2.0, 0.2, 0.0002), (0.2, 0.02, 0.0002)
 # All families are weighed on this many values. Those that count are then fitted to more, up to
 # this many values times lags.
 SCREENED_VALUES = 2_000

@@ -19,11 +19,12 @@ from .quasirandom import normal_points
 
 # Normal priors, as (mean, sd), without and with a known season. They were set on the series of the
 # M1 and Tourism competitions. Variances are relative to that of the walk's step plus the noise.
-LOGIT_WALK_SHARE = (1.5, 2.5), (-0.5, 2.5)
+LOGIT_WALK_SHARE = (2.2, 2.4), (-0.5, 2.5)
 LOG_SLOPE_VARIANCE = (-3.0, 2.0), (-5.0, 2.0)
 LOG_SLOPE_MEMORY = (2.3, 1.5)  # in steps
 ATANH_NOISE_CORRELATION = (0.2, 0.5)
-ATANH_STATIONARY_CORRELATION = (0.55, 0.7)
+# Nearer 1, a stationary model would pass for a short walk, and then pull it back.
+ATANH_STATIONARY_CORRELATION = (0.45, 0.35)
 LOG_SEASON_VARIANCE = (-0.7, 2.5)
 # In seasons. A guessed season that soon forgets its phase is a cycle, for the regressions to fit.
 LOG_SEASON_MEMORY = (4.3, 0.9), (3.9, 1.4)

@@ -5,7 +5,7 @@ import pytest
 from scipy.linalg import solve_toeplitz, toeplitz
 from scipy.stats import multivariate_t
 
-from sgen_theory.forecasting import evidence, levinson
+from sgen_theory.forecasting import evidence, levinson, structural
 from sgen_theory.forecasting.differencing import Differencing
 from sgen_theory.forecasting.scales import rescaled
 from sgen_theory.forecasting.structural import _autocovariances
@@ -96,7 +96,8 @@ def test_a_walk_plus_noise_is_exponential_smoothing():
         [rescaled(np.arange(50.0), None)], Differencing(1, None), 1, 1, 50
     )
     # Half of the variance is the walk's, the noise is white, and there is no slope.
-    point = np.array([[-1.5 / 2.5, -0.2 / 0.5, -3, 0]])
+    priors = structural.LOGIT_WALK_SHARE[0], structural.ATANH_NOISE_CORRELATION
+    point = np.array([[*(-mean / sd for mean, sd in priors), -3, 0]])
     (reflections,) = levinson.from_autocovariances(_autocovariances(point, likelihood, (), 40))
     weights = -np.convolve(levinson.to_polynomial(reflections), FIRST)[1:4]
     gain = (5**0.5 - 1) / 2  # Muth's, for equal variances
