@@ -23,7 +23,7 @@ from .words import roughly, steps
 
 Behaviour: TypeAlias = Literal["settles", "oscillates", "chaotic", "trend", "explodes", "undecided"]
 
-_BEHAVIOURS: dict[str, Behaviour] = {
+BEHAVIOUR_OF: dict[str, Behaviour] = {
     "fixed_point": "settles",
     "periodic": "oscillates",
     "quasi_periodic": "oscillates",
@@ -115,7 +115,7 @@ def course(model: Model, run: LongRun, seed: int) -> Course:
     if not (period and inner and inner.is_integer() and period > _MUCH_SHORTER * inner):
         inner = None
     if len(path) < count or not _trends(model, run, past, path, period):
-        return Course(_BEHAVIOURS[run.kind], count, period, None, path, inner)
+        return Course(BEHAVIOUR_OF[run.kind], count, period, None, path, inner)
     level = level_and_swing(path, period)[0]
     early = min(count, run.transient or count) // 8
     span = min(max(round(period or 0), early), len(level) - 1)

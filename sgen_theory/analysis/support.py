@@ -16,17 +16,10 @@ from ..simulation.engine.free_run import run_from
 from ..simulation.lyapunov.tangent import Tangents
 from ..simulation.outcomes.glance import glance, largest_exponent
 from ..simulation.outcomes.result import Kind
+from .course import BEHAVIOUR_OF, Behaviour
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
-BEHAVIOURS = ("settles", "oscillates", "chaotic", "trend", "explodes", "undecided")
-_BEHAVIOUR_OF: dict[Kind, str] = {
-    "fixed_point": "settles",
-    "periodic": "oscillates",
-    "quasi_periodic": "oscillates",
-    "chaotic": "chaotic",
-    "diverges": "explodes",
-    "undecided": "undecided",
-}
+BEHAVIOURS: tuple[Behaviour, ...] = get_args(Behaviour)
 _MOST_FITS = 64
 # A fit's path costs about its lags squared. Past 80 lags, fewer fits are followed.
 _WORK = _MOST_FITS * 80**2
@@ -130,13 +123,13 @@ def _fate(group: Draws, index: int, history: FloatArray) -> _Fate:
             return _Fate("periodic", "oscillates", exponent, wait)
         if run.kind.endswith("periodic") and (seen := _growth_along(model, history)) > _AMID_CHAOS:
             return _Fate("chaotic", "chaotic", seen)
-        return _Fate(run.kind, _BEHAVIOUR_OF[run.kind], exponent)
+        return _Fate(run.kind, BEHAVIOUR_OF[run.kind], exponent)
     # A drift takes the classifier a million steps to believe. In the differences it is plain.
     changes = Model(**group.model_fields(index, of_differences=True))
     run = glance(changes, np.r_[0.0, np.diff(window, roots)][-changes.lags :])
     exponent = float(np.maximum(largest_exponent(run), 0.0))
     if run.kind == "undecided" or (run.kind == "diverges" and exponent > 0):
-        return _Fate(run.kind, _BEHAVIOUR_OF[run.kind], exponent)
+        return _Fate(run.kind, BEHAVIOUR_OF[run.kind], exponent)
     unbiased = changes.is_linear and not group.constants[index]
     return _Fate(run.kind if roots == 1 and unbiased else "diverges", "trend", exponent)
 
