@@ -152,6 +152,8 @@ def _broken(symbol: sympy.Symbol, value: sympy.Expr) -> list[str]:
 def require_range(family: Family | None, name: str, first: float, last: float) -> None:
     """Refuse a parameter's range if its inside breaks the assumptions. An end may be their edge."""
     if family is not None and name in family.symbols:
+        if family.symbols[name].is_integer:
+            raise SgenError(f"{name} cannot vary smoothly: its symbol has integer=True; drop that")
         ends = [exact(end, name) for end in (first, last)]
         for end, other in (ends[::-1], ends):
             if _broken(family.symbols[name], inside := end + (other - end) * _JUST_INSIDE):

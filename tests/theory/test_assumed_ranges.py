@@ -30,6 +30,11 @@ def test_an_open_range_stops_at_the_edge_of_the_assumptions():
     assert found.kind == "none" and found.remark.endswith("as far as n = 0")
 
 
+def test_a_whole_number_has_no_range():
+    with pytest.raises(sg.SgenError, match="n cannot vary smoothly"):
+        sg.onset(sg.delay_map(sympy.Symbol("n", integer=True) * x1 / 4, n=1))
+
+
 def test_a_history_must_meet_the_assumptions_of_its_lags():
     with pytest.raises(sg.SgenError, match=r"x1 cannot be -1: .* positive=True"):
         sg.delay_map(abs(x1) / 2, history=[2, -1])
