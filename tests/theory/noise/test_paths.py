@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from scipy.stats import norm
 
 import sgen_theory as sg
-from sgen_theory.theory.noise.paths import integral
+from sgen_theory.theory.noise.paths import integral, question
 from sgen_theory.theory.noise.paths.separatrix import entries_per_switch
 from sgen_theory.theory.noise.paths.stepping import driven
 
@@ -273,3 +273,11 @@ def test_nodes_that_share_a_long_rest_keep_the_time_and_its_stated_error(monkeyp
         errors.append(found.relative_error)
     assert abs(np.mean(misses)) < 0.04
     assert np.std(misses, ddof=1) == pytest.approx(np.mean(errors), rel=0.5)
+
+
+def test_a_slow_well_is_not_found_twice():
+    gain = 1 + 0.75 / 1600
+    asked = question(sg.perceptron([0.5, 0.5], gain), None, None, None)
+    (start,), ((other,),) = asked.start.values, (one.values for one in asked.others)
+    assert other == pytest.approx(-start, rel=1e-5)
+    assert math.tanh(gain * start) == pytest.approx(start, rel=1e-8)

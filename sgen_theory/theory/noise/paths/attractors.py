@@ -123,7 +123,9 @@ def limits(model: Model, windows: FloatArray) -> list[Attractor]:
         steady &= (now[2] > 0.5 * before[2]) & (steps > max(500, 12 * model.lags))
         # A ringing that dies out repeats at a multiple of the period first.
         periods = 1 + (gaps < 1e3 * _REPEATS * size).argmax(axis=0)
-        repeats &= gaps[periods - 1, np.arange(len(live))] < _REPEATS * size
+        # A slow approach hardly moves in one period, and is still far from its limit.
+        for shift in (periods, LONGEST_PERIOD // periods * periods):
+            repeats &= gaps[shift - 1, np.arange(len(live))] < _REPEATS * size
         for i in np.flatnonzero(repeats | steady):
             period = int(periods[i]) if repeats[i] else 0
             values = late[-period:, i].copy()
