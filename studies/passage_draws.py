@@ -1,13 +1,13 @@
 """Predicted passage times of random networks, beside a plain simulation.
 
     python studies/passage_draws.py switch|level SEED COUNT
-    python studies/passage_draws.py speed SEED COUNT
+    python studies/passage_draws.py speed SEED COUNT [LAGS]
 
 A network has 2 to 50 lags, one or two hidden layers of 2 to 6 units, and one of six activations.
 For a switch it has two stable fixed points and no other attractor that was found; for a level it
 has one. The noise is set for a barrier of 7 to 8.5. The simulation is a literal compiled loop that
 shares nothing with the library. It stops after 100 passages, or after 10 million steps.
-``speed`` only times the switches of networks with 25 lags, and a fixed NumPy job beside them.
+``speed`` only times the switches, by default at 25 lags, and a fixed NumPy job beside them.
 """
 
 import math
@@ -175,10 +175,10 @@ def main(event, seed, count):
     )
 
 
-def speed(seed, count):
+def speed(seed, count, lags=25):
     times, refused = [], 0
     for draw in range(count):
-        _, model, _, passage = case(np.random.default_rng([seed, draw]), True, 25)
+        _, model, _, passage = case(np.random.default_rng([seed, draw]), True, lags)
         began = time.process_time()
         try:
             sg.passage_time(model, sg.Gaussian(passage[3]))
