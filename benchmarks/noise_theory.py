@@ -37,9 +37,10 @@ def jobs(rng: np.random.Generator) -> Iterator[Job]:
             lambda m=model, n=noise: sg.passage_time(m, n),
             limit=limit,
         )
+        one_well = model.with_gain("2/5")  # with two, a stay in the other decides the mean
         yield Job(
             f"passage_time by paths, level, N = {size}",
-            lambda m=model: sg.passage_time(m, sg.Gaussian(0.1), level=1.5),
+            lambda m=one_well: sg.passage_time(m, sg.Gaussian(0.1), level=0.6),
             limit=limit,
         )
     quiet = sg.Gaussian(0.05)
