@@ -22,3 +22,31 @@ def test_a_slowly_fading_swing_ends_where_its_steps_add_up_to(seed):
 def test_a_seasonal_fit_rests_where_its_path_does():
     model = sg.fit(sg.dataset("lynx"), period=10)
     assert sg.long_run(model).value == pytest.approx(sg.simulate(model, 20_000)[-1], rel=1e-6)
+
+
+@pytest.mark.parametrize("ratio", [0.995, 0.999, 0.99999, -0.99999])
+def test_slowly_shrinking_steps_add_up_to_their_geometric_series(ratio):
+    found = sg.long_run(sg.theory.on_levels(sg.linear([ratio])), [1, 2])
+    assert found.value == pytest.approx(1 + 1 / (1 - ratio), rel=1e-9)
+
+
+@pytest.mark.parametrize("weights", [[0.999], [1.2, -0.998]])
+def test_a_network_of_differences_ends_where_a_literal_loop_does(weights):
+    level, steps = float(len(weights)), np.ones(len(weights))
+    for _ in range(50_000):
+        steps = np.r_[np.tanh(steps @ weights), steps[:-1]]
+        level += steps[0]
+    found = sg.long_run(sg.theory.on_levels(sg.perceptron(weights)), np.arange(len(weights) + 1))
+    assert found.value == pytest.approx(level, rel=1e-9)
+
+
+@pytest.mark.parametrize(("ratio", "drift"), [(1, 0), (1.00001, 0), (0.9, 1e-3), (0.9, 1e-12)])
+def test_steps_that_do_not_die_out_diverge(ratio, drift):
+    assert sg.long_run(sg.theory.on_levels(sg.linear([ratio], drift)), [1, 2]).kind == "diverges"
+
+
+@pytest.mark.parametrize(
+    ("weights", "start"), [([2, -1], [1, 1]), ([0, 1], [1, -1]), ([1, -1, 1], [1, 0, -1])]
+)
+def test_a_lone_point_of_slope_one_is_no_continuum(weights, start):
+    assert sg.long_run(sg.perceptron(weights), start).value == 0

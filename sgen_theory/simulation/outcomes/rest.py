@@ -7,13 +7,15 @@ import numpy as np
 from ...core.arrays import FloatArray
 from ...model.families import linear
 from ...model.network import Model
-from ..engine.free_run import VANISHED, before_underflow, some_steps
+from ..engine.free_run import VANISHED, before_underflow, round_off, some_steps
 from ..lyapunov.growth_rates import MOST_LAGS_FOR_ROOTS, by_differences, constant_rates
 from .result import LongRun
 from .stage import SHOWN_EXPONENTS, Stage, shortest_stage
 
 # Exponents this small are zero: the point is marginal.
 _MARGINAL = 1e-12
+# After this many, a swing cannot carry a path into a non-linear part that it has not yet seen.
+_DECAY_TIMES = 4
 
 
 def at_rest(stage: Stage, last: bool) -> LongRun | None:
@@ -24,9 +26,9 @@ def at_rest(stage: Stage, last: bool) -> LongRun | None:
     if stage.spread <= stage.noise or (creeps and _is_neutral(model, end[-model.lags :])):
         return _reached(stage)
     middle = float(end[len(end) // 2 :].mean())
-    if _is_neutral(model, level := np.full(model.lags, middle)):
-        # No equation tells these fixed points apart, so the path must reach its own.
-        return _reached(stage) if last and _only_rounding_swings(stage, level) else None
+    level = np.full(model.lags, middle)
+    if _is_neutral(model, level) and _is_neutral(model, level + stage.spread):
+        return _on_continuum(stage, model.gradient(level))
     value = _nearby_fixed_point(model, middle, stage.noise)
     if value is None:
         return None
@@ -61,11 +63,26 @@ def _is_neutral(model: Model, window: FloatArray) -> bool:
     return bool(abs(slopes.sum() - 1) < 1e-13 * np.abs(slopes).sum())
 
 
-def _only_rounding_swings(stage: Stage, level: FloatArray) -> bool:
-    """Say whether the swing is within what the slowest decay lets rounding errors add up to."""
-    exponents, errors = _exponents_at(stage, stage.model.gradient(level))
+def _on_continuum(stage: Stage, gradient: FloatArray) -> LongRun | None:
+    """Return the level that the remaining steps add up to, once they are linear and fading.
+
+    No equation tells these fixed points apart. But a linear step keeps one weighted mean of the
+    window, whose weights are the characteristic polynomial's coefficients without the unit root.
+    """
+    model = stage.model
+    windows, weights = some_steps(model, stage.end, 32), np.cumsum(gradient[::-1])[::-1]
+    first = windows[0]
+    value = float(first[0] + (first - first[0]) @ weights / weights.sum())
+    level = np.full(model.lags, value)
+    stays = abs(model.evaluate(level) - value) <= round_off(model, np.r_[level, value])
+    if not stays or _non_linear_share(model, value, gradient, windows - value, stage.noise):
+        return None
+    exponents, errors = _exponents_at(stage, gradient)
     slowest = (exponents + 3 * errors)[1:].max(initial=-math.inf)
-    return bool(slowest < 0 and stage.spread * -math.expm1(slowest) <= stage.noise)
+    if not slowest < (-_MARGINAL if model.is_linear else -_DECAY_TIMES / len(stage.end)):
+        return None
+    reason = "the path's steps die out, but nothing pulls it back: a disturbance would persist"
+    return _fixed_point(reason, value, np.r_[0.0, exponents[1:]], errors)
 
 
 def _reached(stage: Stage) -> LongRun | None:
