@@ -74,6 +74,8 @@ def networks(
     leader, required, rng = settings[0], bool(options.hidden), generator(STREAM)
     hopefuls = []
     for setting in settings:
+        if options.drift is False and setting.differencing.degree and not required:
+            continue  # units on differences always bring a drift
         # Random units find most of what trained ones will, so they must close half of the gap.
         behind = min((leader.merit - setting.merit) / 2, MAX_HANDICAP)
         behind += DIFFERENCE_COST / 2 * bool(setting.differencing.degree)

@@ -51,7 +51,9 @@ def explain(
     yield "transform", reason(lambda each: each.scale.label, options.transform is not None)
     by_hand = options.differences is not None or bool(options.lags)
     differencing = reason(_differencing, by_hand)
-    if setting.differencing.roots and (choice.network or setting.linear.constant):
+    if setting.differencing.roots and choice.network and options.drift is False:
+        differencing += "; the units bring a drift of their own, and hidden=0 leaves it out"
+    elif setting.differencing.roots and (choice.network or setting.linear.constant):
         differencing = differencing.replace(" (", " with drift (", 1)
     yield "differencing", differencing
     shown = [
@@ -135,7 +137,8 @@ def _linear_part(choice: Choice, options: Options) -> str:
         return f"lags {lag_ranges(options.lags)} ({BY_HAND})"
     linear = choice.setting.linear
     if choice.setting.is_structural:
-        return f"an average of smoothing models, written out on {len(linear.polynomial) - 1} lags"
+        lags = len(linear.polynomial) - 1
+        return f"an average of smoothing models, written out on {lags} lag{'s' * (lags != 1)}"
     return f"an average of autoregressions; the best has lags {lag_ranges(linear.lags)}"
 
 

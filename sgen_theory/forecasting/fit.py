@@ -60,7 +60,8 @@ def fit(
         differences: How often the series is differenced, 0 to 3. The data choose among 0, 1 and 2.
         seasonal_differences: 0 to 2. They are taken only on request, as they leave no order of
             integration.
-        drift: Whether the differenced series has a constant.
+        drift: Whether the differenced series has a constant. Units bring a drift of their own, so
+            with ``False`` the differences get units only if ``hidden`` asks for them.
         hidden: The number of tanh units, up to 64; 0 gives a linear model.
         penalty: The inverse prior variance of the units' weights, on standardised data.
 

@@ -70,7 +70,7 @@ def _seasons(period: Any) -> tuple[float, ...]:
             f"period must be 1, for no season, or from 2 to the limit of {MAX_FITTED_LAG:,}, not "
             f"{brief(period)}"
         )
-    return tuple(lengths)
+    return tuple(each for each in lengths if each > 1) or (1.0,)
 
 
 def _transform(value: Any) -> Any:

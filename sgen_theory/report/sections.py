@@ -133,7 +133,8 @@ def _fixed_points(analysis: Analysis) -> Iterator[Block]:
     if not points:
         # The theory's remedy is for its own callers: the report is complete without it.
         reasons = [why.partition("; analyse the")[0] for why in _why_not(analysis, "fixed_points")]
-        yield from map(sentence, reasons or ["There is no level at which forecasts could stay"])
+        none = f"There is no level{' there' * bool(analysis.within)} at which forecasts could stay"
+        yield from map(sentence, reasons or [none])
         return
     yield (
         "At these levels forecasts can stay. Near one, a disturbance is multiplied by up to its "

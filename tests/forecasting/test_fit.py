@@ -262,3 +262,21 @@ def test_a_wild_value_is_named_and_the_mean_is_not_recommended():
 def test_a_transform_that_loses_the_data_is_refused():
     with pytest.raises(sg.SgenError, match="cannot tell values"):
         sg.fit(1e9 * (20 + autoregression([0.6], 50)), transform=-2)
+
+
+def test_no_drift_is_kept_or_the_notes_say_why_not():
+    rng, steps = np.random.default_rng(0), [0.3]
+    for _ in range(400):
+        steps.append(3.9 * steps[-1] * (1 - steps[-1]))
+    series = np.cumsum(steps + rng.normal(0, 0.005, len(steps)))
+    options = {"differences": 1, "transform": "none", "period": 1}
+    assert not sg.fit(series, **options).is_linear
+    assert sg.long_run(sg.fit(series, drift=False, **options)).kind == "fixed_point"
+    notes = dict(sg.fit(series, drift=False, hidden=2, **options).notes)
+    assert "drift of their own" in notes["differencing"]
+
+
+def test_a_season_of_one_beside_another_changes_nothing():
+    series = np.tile([1, 5, 2, 8, 3, 4], 10) + np.random.default_rng(0).normal(0, 0.1, 60)
+    both, one = (sg.backtest(series, period=period, hidden=0) for period in ((1, 6), 6))
+    assert str(both) == str(one)
