@@ -270,8 +270,7 @@ sg.sweep(run, n=range(100), workers=2, checkpoint=sys.argv[1], version="1")
 def test_ctrl_c_ends_a_program_whose_points_would_never_end(forever, tmp_path):
     command = [sys.executable, "-c", ENDLESS.format(forever), str(tmp_path)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    heard = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # even under nohup
-    with subprocess.Popen(command, cwd=ROOT, preexec_fn=heard, **pipes) as process:
+    with subprocess.Popen(command, cwd=ROOT, **pipes) as process:
         try:
             assert "started" in process.stdout.readline() and process.stdout.readline()
             process.send_signal(signal.SIGINT)
@@ -304,11 +303,9 @@ def test_an_interrupt_stops_the_threads_and_keeps_every_finished_point(workers, 
         signal.raise_signal(signal.SIGINT)
 
     options = {"n": range(400), "workers": workers, "checkpoint": tmp_path, "version": "1"}
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         sg.sweep(run, **options)
-    signal.signal(signal.SIGINT, before)
     assert ended.wait(60) and 212 in finished
     assert sg.sweep(run, **options).values.tolist() == list(range(400))
     assert len(finished) == 400 + 8  # each once, and the samples

@@ -28,6 +28,7 @@ def test_a_seasonal_fit_rests_where_its_path_does():
 def test_slowly_shrinking_steps_add_up_to_their_geometric_series(ratio):
     found = sg.long_run(sg.theory.on_levels(sg.linear([ratio])), [1, 2])
     assert found.value == pytest.approx(1 + 1 / (1 - ratio), rel=1e-9)
+    assert found.transient == pytest.approx(np.log(0.01) / np.log(abs(ratio)), rel=0.01)
 
 
 @pytest.mark.parametrize("weights", [[0.999], [1.2, -0.998]])

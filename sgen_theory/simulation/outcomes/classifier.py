@@ -122,9 +122,11 @@ def _described(
     facts: dict[str, Any] = {"steps": max(len(path) - model.lags, 0)}
     if found.exponents is not None:
         facts["lyapunov"] = float(found.exponents[0])
-    if found.value is not None:
+    if found.value is not None and found.exponents is not None:
         value = float(model.to_data(found.value))
-        transient = _steps_to_rest(path, found.value, facts["lyapunov"], model.lags)
+        # A linear model never moves along a neutral direction, so the next exponent sets its pace.
+        rates = [rate for rate in found.exponents if rate or not model.is_linear] or [0.0]
+        transient = _steps_to_rest(path, found.value, rates[0], model.lags)
         facts |= {"value": value, "minimum": value, "maximum": value, "transient": transient}
         tail = np.full(len(tail), found.value)
     elif found.kind not in ("diverges", "undecided"):
@@ -155,11 +157,9 @@ def _dominant_period(found: LongRun, end: FloatArray) -> float | None:
 def _steps_to_rest(path: FloatArray, value: float, exponent: float, lags: int) -> int | None:
     distances = np.abs(path - value)
     near = NEAR * distances.max()
-    left = distances[-max(len(path) // 16, lags) :].max()
-    if left > near:
-        return (
-            len(path) - lags + int(math.log(near / left) / exponent) if exponent < -1e-12 else None
-        )
+    late = len(path) - max(len(path) // 16, lags)
+    if (left := distances[late:].max()) > near:
+        return late - lags + int(math.log(near / left) / exponent) if exponent < -1e-12 else None
     far = np.flatnonzero(distances > near)
     return max(int(far[-1]) + 2 - lags, 0) if far.size else 0
 
