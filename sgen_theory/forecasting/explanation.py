@@ -146,6 +146,8 @@ def _network(choice: Choice, options: Options) -> str:
     if options.hidden == 0:
         return f"none ({BY_HAND})"
     found = choice.networks
+    if found is None and options.drift is False and choice.setting.differencing.degree:
+        return "none (units on differences would bring a drift; hidden= asks for them)"
     if found is None:
         return "none (no clear sign of non-linearity in the held-out errors)"
     sizes = np.count_nonzero(found.draws.outputs, axis=1)

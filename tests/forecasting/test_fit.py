@@ -271,7 +271,9 @@ def test_no_drift_is_kept_or_the_notes_say_why_not():
     series = np.cumsum(steps + rng.normal(0, 0.005, len(steps)))
     options = {"differences": 1, "transform": "none", "period": 1}
     assert not sg.fit(series, **options).is_linear
-    assert sg.long_run(sg.fit(series, drift=False, **options)).kind == "fixed_point"
+    level = sg.fit(series, drift=False, **options)
+    assert sg.long_run(level).kind == "fixed_point"
+    assert "would bring a drift" in dict(level.notes)["network"]
     notes = dict(sg.fit(series, drift=False, hidden=2, **options).notes)
     assert "drift of their own" in notes["differencing"]
 

@@ -31,7 +31,7 @@ def test_slowly_shrinking_steps_add_up_to_their_geometric_series(ratio):
     assert found.transient == pytest.approx(np.log(0.01) / np.log(abs(ratio)), rel=0.01)
 
 
-@pytest.mark.parametrize("weights", [[0.999], [1.2, -0.998]])
+@pytest.mark.parametrize("weights", [[0.999], [-0.999], [1.2, -0.998]])
 def test_a_network_of_differences_ends_where_a_literal_loop_does(weights):
     level, steps = float(len(weights)), np.ones(len(weights))
     for _ in range(50_000):
@@ -51,3 +51,24 @@ def test_steps_that_do_not_die_out_diverge(ratio, drift):
 )
 def test_a_lone_point_of_slope_one_is_no_continuum(weights, start):
     assert sg.long_run(sg.perceptron(weights), start).value == 0
+
+
+@pytest.mark.parametrize(("ratio", "drift", "start"), [(0.9999, 1e-7, 1e9), (0.9999, 1e-12, 1)])
+def test_a_drift_below_one_steps_rounding_is_no_rest(ratio, drift, start):
+    model = sg.theory.on_levels(sg.linear([ratio], drift))
+    assert sg.long_run(model, [start, start + 1]).kind == "diverges"
+
+
+@pytest.mark.parametrize(
+    "formula", ["x1 + 0.999*(x1 - x2) - 0.5*max(x1 - 1010, 0)", "x1 + 0.999*max(x1 - x2, 0)"]
+)
+def test_a_kink_that_the_path_never_crosses_leaves_its_level_alone(formula):
+    model = sg.delay_map(formula)
+    assert sg.long_run(model, [0, 1]).value == pytest.approx(1000, rel=1e-9)
+    assert sg.long_run(model, [0, 1], max_steps=5000).kind == "undecided"
+
+
+def test_a_level_that_rounding_decides_is_not_given():
+    ratio = 0.9999
+    model = sg.theory.on_levels(sg.linear([3 * ratio, -3 * ratio**2, ratio**3]))
+    assert sg.long_run(model, [0, 0, 0, 1]).value is None

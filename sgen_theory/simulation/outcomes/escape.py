@@ -12,7 +12,7 @@ from ...model.domain import leaves_domain, undefined_part
 from ...model.network import Model
 from ...model.structure import output_range
 from ..engine.cost import steps_within
-from ..engine.free_run import run_from
+from ..engine.free_run import round_off, run_from
 from .result import LongRun
 from .stage import Stage, shortest_stage
 
@@ -59,7 +59,8 @@ def escaping(stage: Stage) -> LongRun | None:
     length = stage.steps // 4
     sizes = np.array([_size(stage.run[-k * length :][:length] - origin) for k in (3, 2, 1)])
     gains = np.diff(sizes)
-    rounding = stage.noise * length  # at a unit root, the errors of all steps add up
+    # At a unit root, the errors of all steps add up.
+    rounding = length * max(stage.noise, _rounding_creep(stage, length))
     if not (gains[0] > 0.05 * sizes[0] and gains[1] > max(0.995 * gains[0], rounding)):
         return None
     if np.isfinite(output_range(model.graph)).all() or not _keeps_growing(stage, origin, sizes[-1]):
@@ -77,6 +78,18 @@ def escaping(stage: Stage) -> LongRun | None:
         return LongRun("diverges", reason + "; it grows like a power of time", growth_factor=1.0)
     factor = math.exp(math.log(gains[1] / gains[0]) / length)
     return LongRun("diverges", reason, growth_factor=-factor if (ratios < -0.5).all() else factor)
+
+
+def _rounding_creep(stage: Stage, length: int) -> float:
+    """Return the drift that rounding alone can keep up where steps fade slowly.
+
+    A linear model that rests has been recognised by then, so what moves it is no rounding.
+    """
+    model = stage.model
+    if model.is_linear:
+        return 0.0
+    delay = np.arange(1, model.lags + 1) @ model.gradient(stage.run[: -model.lags - 1 : -1])
+    return round_off(model, stage.end) / max(1 / length, abs(float(delay)))
 
 
 def _size(values: FloatArray) -> float:

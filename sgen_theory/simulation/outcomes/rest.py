@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import FloatArray
 from ...model.families import linear
 from ...model.network import Model
-from ..engine.free_run import VANISHED, before_underflow, round_off, some_steps
+from ..engine.free_run import EPSILON, VANISHED, before_underflow, round_off, some_steps
 from ..lyapunov.growth_rates import MOST_LAGS_FOR_ROOTS, by_differences, constant_rates
 from .result import LongRun
 from .stage import SHOWN_EXPONENTS, Stage, shortest_stage
@@ -16,19 +16,22 @@ from .stage import SHOWN_EXPONENTS, Stage, shortest_stage
 _MARGINAL = 1e-12
 # After this many, a swing cannot carry a path into a non-linear part that it has not yet seen.
 _DECAY_TIMES = 4
+# The share of the way left that the slopes' rounding may move a predicted level by.
+_LEVEL_ERROR = 1e-6
 
 
 def at_rest(stage: Stage, last: bool) -> LongRun | None:
     """Return a fixed point that the path has reached, or that it can no longer miss."""
     model, end = stage.model, stage.end
     # Along a continuum of fixed points, rounding errors add up instead of dying out.
-    creeps = np.abs(np.diff(end)).max() <= stage.noise
+    creeps = np.abs(np.diff(end)).max() <= stage.noise and not _hides_a_drift(stage)
     if stage.spread <= stage.noise or (creeps and _is_neutral(model, end[-model.lags :])):
         return _reached(stage)
     middle = float(end[len(end) // 2 :].mean())
-    level = np.full(model.lags, middle)
-    if _is_neutral(model, level) and _is_neutral(model, level + stage.spread):
-        return _on_continuum(stage, model.gradient(level))
+    # A lone point can have slope 1 too, but then the levels that the path visits beside it do not.
+    beside = max(end[-model.lags :], key=lambda level: abs(level - middle))
+    if all(_is_neutral(model, np.full(model.lags, level)) for level in (middle, beside)):
+        return _on_continuum(stage)
     value = _nearby_fixed_point(model, middle, stage.noise)
     if value is None:
         return None
@@ -63,23 +66,35 @@ def _is_neutral(model: Model, window: FloatArray) -> bool:
     return bool(abs(slopes.sum() - 1) < 1e-13 * np.abs(slopes).sum())
 
 
-def _on_continuum(stage: Stage, gradient: FloatArray) -> LongRun | None:
+def _hides_a_drift(stage: Stage) -> bool:
+    """Say whether a step has a constant that rounding swamps at this level, but not at zero."""
+    model, zero = stage.model, np.zeros(stage.model.lags + 1)
+    constant = abs(model.evaluate(zero[1:]))
+    return bool(round_off(model, zero) < constant <= stage.noise) and _is_neutral(model, zero[1:])
+
+
+def _on_continuum(stage: Stage) -> LongRun | None:
     """Return the level that the remaining steps add up to, once they are linear and fading.
 
     No equation tells these fixed points apart. But a linear step keeps one weighted mean of the
     window, whose weights are the characteristic polynomial's coefficients without the unit root.
     """
-    model = stage.model
-    windows, weights = some_steps(model, stage.end, 32), np.cumsum(gradient[::-1])[::-1]
-    first = windows[0]
+    model, windows = stage.model, some_steps(stage.model, stage.end, 32)
+    # The level itself may lie on a kink, of which the path sees one side.
+    first, gradient = windows[0], model.gradient(windows[-1])
+    weights = np.cumsum(gradient[::-1])[::-1]
+    if EPSILON * np.abs(weights).sum() > _LEVEL_ERROR * abs(weights.sum()) or _hides_a_drift(stage):
+        return None
     value = float(first[0] + (first - first[0]) @ weights / weights.sum())
-    level = np.full(model.lags, value)
+    level, offsets = np.full(model.lags, value), windows - value
     stays = abs(model.evaluate(level) - value) <= round_off(model, np.r_[level, value])
-    if not stays or _non_linear_share(model, value, gradient, windows - value, stage.noise):
+    if not stays or _non_linear_share(model, value, gradient, offsets, stage.noise):
         return None
     exponents, errors = _exponents_at(stage, gradient)
-    slowest = (exponents + 3 * errors)[1:].max(initial=-math.inf)
-    if not slowest < (-_MARGINAL if model.is_linear else -_DECAY_TIMES / len(stage.end)):
+    contraction = -math.expm1((exponents + 3 * errors)[1:].max(initial=-math.inf))
+    only_rounding_is_left = np.abs(offsets).max() * contraction <= stage.noise
+    seen = model.is_linear or only_rounding_is_left or contraction * len(stage.end) > _DECAY_TIMES
+    if not (contraction > _MARGINAL and seen):
         return None
     reason = "the path's steps die out, but nothing pulls it back: a disturbance would persist"
     return _fixed_point(reason, value, np.r_[0.0, exponents[1:]], errors)
