@@ -72,3 +72,29 @@ def test_a_level_that_rounding_decides_is_not_given():
     ratio = 0.9999
     model = sg.theory.on_levels(sg.linear([3 * ratio, -3 * ratio**2, ratio**3]))
     assert sg.long_run(model, [0, 0, 0, 1]).value is None
+
+
+def seasonal(period, fading):
+    return sg.linear(-np.convolve(np.r_[1, np.zeros(period - 1), -1], fading)[1:])
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_season_repeats_once_a_slow_swing_has_faded(seed):
+    rng = np.random.default_rng(seed)
+    period, radius = int(rng.choice([3, 4, 7, 12, 24])), 1 - 10 ** rng.uniform(-4, -1.5)
+    model = seasonal(period, [1, -2 * radius * np.cos(rng.uniform(0.1, 3)), radius**2])
+    found = sg.long_run(model, 10 + rng.normal(size=model.lags))
+    assert (found.kind, found.period) == ("periodic", period)
+
+
+@pytest.mark.parametrize(("period", "ratio"), [(12, 0.9999), (365, 0.99998)])
+def test_a_season_under_a_slow_alternation_is_no_rest_and_no_torus(period, ratio):
+    history = 10 + np.random.default_rng(0).normal(size=period + 1)
+    assert sg.long_run(seasonal(period, [1, ratio]), history).kind in ("periodic", "undecided")
+
+
+@pytest.mark.parametrize("miss", [1e-3, 1e-5, 1e-7])
+def test_a_rotation_that_just_misses_a_cycle_never_repeats(miss):
+    turn = np.pi / 3 + miss
+    found = sg.long_run(sg.linear([2 * np.cos(turn), -1]), [1, 2])
+    assert found.frequencies == pytest.approx([turn], abs=miss / 10)

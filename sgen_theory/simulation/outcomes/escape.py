@@ -81,13 +81,10 @@ def escaping(stage: Stage) -> LongRun | None:
 
 
 def _rounding_creep(stage: Stage, length: int) -> float:
-    """Return the drift that rounding alone can keep up where steps fade slowly.
-
-    A linear model that rests has been recognised by then, so what moves it is no rounding.
-    """
+    """Return the drift that rounding alone can keep up where steps fade slowly."""
     model = stage.model
-    if model.is_linear:
-        return 0.0
+    if model.is_linear and model.evaluate(np.zeros(model.lags)):
+        return 0.0  # its constant is a drift, however small
     delay = np.arange(1, model.lags + 1) @ model.gradient(stage.run[: -model.lags - 1 : -1])
     return round_off(model, stage.end) / max(1 / length, abs(float(delay)))
 

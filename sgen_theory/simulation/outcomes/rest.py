@@ -94,7 +94,9 @@ def _on_continuum(stage: Stage) -> LongRun | None:
     contraction = -math.expm1((exponents + 3 * errors)[1:].max(initial=-math.inf))
     only_rounding_is_left = np.abs(offsets).max() * contraction <= stage.noise
     seen = model.is_linear or only_rounding_is_left or contraction * len(stage.end) > _DECAY_TIMES
-    if not (contraction > _MARGINAL and seen):
+    # A run cannot tell a slower decay from a season that stays.
+    least = _MARGINAL if model.lags <= MOST_LAGS_FOR_ROOTS else _DECAY_TIMES / _tangent_steps(stage)
+    if not (contraction > least and seen):
         return None
     reason = "the path's steps die out, but nothing pulls it back: a disturbance would persist"
     return _fixed_point(reason, value, np.r_[0.0, exponents[1:]], errors)
@@ -154,10 +156,14 @@ def _non_linear_share(
     return worst
 
 
+def _tangent_steps(stage: Stage) -> int:
+    return min(stage.steps, 4 * shortest_stage(stage.model))
+
+
 def _exponents_at(stage: Stage, gradient: FloatArray) -> tuple[FloatArray, ...]:
     model = stage.model
     if model.lags <= MOST_LAGS_FOR_ROOTS:
         return by_differences(model, *constant_rates(gradient, min(SHOWN_EXPONENTS, model.lags)))
-    steps = min(stage.steps, 4 * shortest_stage(model))
+    steps = _tangent_steps(stage)
     linearised = Stage(linear(gradient), np.zeros(model.lags), steps, stage.rng)
     return by_differences(model, *linearised.exponents(SHOWN_EXPONENTS, steps))

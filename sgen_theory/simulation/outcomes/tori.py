@@ -13,6 +13,8 @@ _MOST_FREQUENCIES = 16
 # From this many first stages on, a path may pass with the slower convergence of a kinked or
 # nearly resonant torus.
 _PATIENT = 64
+# A smaller slip over a stage may be the error of a measured frequency.
+_VISIBLE_SLIP = 1e-3
 
 
 def winding(stage: Stage) -> LongRun | None:
@@ -31,9 +33,11 @@ def winding(stage: Stage) -> LongRun | None:
             return None
     lines = spectral_lines(windowed)
     found = relate(windowed, lines, _MOST_FREQUENCIES, steady)
-    if len(found.frequencies) == 0 and not stage.model.is_linear:
-        return None
-    if not stage.model.is_linear and any(_lingers(stage, turn) for turn in found.frequencies):
+    if model.is_linear:  # its phases never lock, but its seasons are exact cycles
+        turns = found.frequencies if len(found.frequencies) else [lines[0].frequency]
+        if all(_slips(stage, turn) < _VISIBLE_SLIP for turn in turns):
+            return None
+    elif len(found.frequencies) == 0 or any(_slips(stage, turn) < 2 for turn in found.frequencies):
         return None
     count = min(len(found.frequencies) + 2, model.lags)
     watched = stage.watched
@@ -71,8 +75,9 @@ def winding(stage: Stage) -> LongRun | None:
     )
 
 
-def _lingers(stage: Stage, frequency: float) -> bool:
-    """Say whether a phase has yet to slip past a few locked positions of some short cycle."""
-    periods = np.append(np.arange(1, 65), 2 * stage.model.lags)
+def _slips(stage: Stage, frequency: float) -> float:
+    """Return how many locked positions of the nearest short cycle a phase has slipped past."""
+    lags = stage.model.lags
+    periods = np.r_[1:65, 2 * lags, np.arange(1, 2 * lags * stage.model.is_linear)]
     turns = periods * frequency / (2 * math.pi)
-    return bool((np.abs(turns - np.round(turns)) * len(stage.end) < 2).any())
+    return float(np.abs(turns - np.round(turns)).min()) * len(stage.end)
