@@ -98,3 +98,43 @@ def test_a_rotation_that_just_misses_a_cycle_never_repeats(miss):
     turn = np.pi / 3 + miss
     found = sg.long_run(sg.linear([2 * np.cos(turn), -1]), [1, 2])
     assert found.frequencies == pytest.approx([turn], abs=miss / 10)
+
+
+@pytest.mark.parametrize("roots", [(1 + 1e-7, 0.9999, 0.9999), (1 - 1e-6, 0.99997, 0.99997)])
+def test_a_root_beside_one_is_no_unit_root(roots):
+    found = sg.long_run(sg.linear(-np.poly(roots)[1:]), [0, 0, 1])
+    assert found.kind == "diverges" if roots[0] > 1 else found.value in (None, 0)
+
+
+@pytest.mark.parametrize("width", [1e-5, 1e-7])
+def test_steps_that_fade_only_while_they_are_large_reach_no_level(width):
+    formula = f"x1 + (x1 - x2)*(0.9996 + 0.001*exp(-((x1 - x2)/{width})**2))"
+    found = sg.long_run(sg.delay_map(formula), [0, 1])
+    # The step settles where its factor is 1.
+    assert found.drift == pytest.approx(width * np.sqrt(np.log(2.5)), rel=0.01)
+
+
+@pytest.mark.parametrize("period", [100, 168, 365])
+@pytest.mark.parametrize("fading", [[1, -0.999], [1, -2 * 0.999 * np.cos(1), 0.999**2]])
+def test_a_long_cycle_of_few_lags_repeats_once_the_rest_has_faded(period, fading):
+    model = sg.linear(-np.convolve([1, -2 * np.cos(2 * np.pi / period), 1], fading)[1:])
+    found = sg.long_run(model, [1, 2, 0, 1][: model.lags])
+    # Rounded weights move a slow pair of roots by 1e-13, which a long run can see.
+    unsure = period > 100 and len(fading) == 2 and found.kind == "undecided"
+    assert unsure or (found.kind, found.period) == ("periodic", period)
+
+
+@pytest.mark.parametrize("size", [1e-3, 1e-5])
+def test_a_faint_rotation_on_a_season_has_no_period(size):
+    history = np.resize([1, 3, 2, 0], 6) + size * np.cos(np.arange(6))
+    assert sg.long_run(seasonal(4, [1, -2 * np.cos(1), 1]), history).period is None
+
+
+@pytest.mark.parametrize("place", [2498.9, 2499.5])
+def test_a_brake_just_before_the_level_is_felt(place):
+    before, level = 0.0, 1.0
+    for _ in range(100_000):
+        brake = 0.5 * max(0, 1 - 20 * abs(level - place))
+        before, level = level, level + (0.9996 - brake) * (level - before)
+    model = sg.delay_map(f"x1 + (x1 - x2)*(0.9996 - 0.5*max(0, 1 - 20*abs(x1 - {place})))")
+    assert sg.long_run(model, [0, 1]).value == pytest.approx(level, rel=1e-8)

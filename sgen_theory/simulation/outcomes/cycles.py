@@ -26,6 +26,8 @@ def repeating(stage: Stage) -> LongRun | None:
         return None
     whole = period
     period = least_period(end[-2 * whole :], _FADED * stage.spread + stage.noise) or whole
+    if whole % period:  # no overtone, but a faint rotation that happens to come round
+        return None
     exponents, errors = by_differences(stage.model, *cycle_exponents(stage, period))
     reason = f"the path repeats every {period} steps"
     if exponents[0] > 4 * errors[0] + 1e-9:

@@ -16,8 +16,8 @@ from .stage import SHOWN_EXPONENTS, Stage, shortest_stage
 _MARGINAL = 1e-12
 # After this many, a swing cannot carry a path into a non-linear part that it has not yet seen.
 _DECAY_TIMES = 4
-# The share of the way left that the slopes' rounding may move a predicted level by.
-_LEVEL_ERROR = 1e-6
+# A root this near to 1 moves a level by under 1% in a default run.
+_UNIT_ROOT = 1e-9
 
 
 def at_rest(stage: Stage, last: bool) -> LongRun | None:
@@ -83,12 +83,17 @@ def _on_continuum(stage: Stage) -> LongRun | None:
     # The level itself may lie on a kink, of which the path sees one side.
     first, gradient = windows[0], model.gradient(windows[-1])
     weights = np.cumsum(gradient[::-1])[::-1]
-    if EPSILON * np.abs(weights).sum() > _LEVEL_ERROR * abs(weights.sum()) or _hides_a_drift(stage):
+    # Other slow roots make the weights' sum small, and magnify what the slopes' sum lacks to 1.
+    lack = abs(weights[0] - 1) + EPSILON * np.abs(weights).sum()
+    if lack > _UNIT_ROOT * abs(weights.sum()) or _hides_a_drift(stage):
         return None
     value = float(first[0] + (first - first[0]) @ weights / weights.sum())
     level, offsets = np.full(model.lags, value), windows - value
     stays = abs(model.evaluate(level) - value) <= round_off(model, np.r_[level, value])
-    if not stays or _non_linear_share(model, value, gradient, offsets, stage.noise):
+    # The last steps that float64 resolves are too small to show a change of slope in their values.
+    shrink = stage.noise / np.abs(np.diff(stage.end)).max(initial=stage.noise)
+    slopes = gradient, model.gradient(value + shrink * offsets[0])
+    if not stays or any(_non_linear_share(model, value, s, offsets, stage.noise) for s in slopes):
         return None
     exponents, errors = _exponents_at(stage, gradient)
     contraction = -math.expm1((exponents + 3 * errors)[1:].max(initial=-math.inf))
@@ -148,7 +153,11 @@ def _non_linear_share(
 ) -> float:
     """Return the largest non-linear part of a step over the offset, as the offsets shrink."""
     size, worst = float(np.abs(offsets).max()), 0.0
-    for shrink in (1, 0.5, 0.25, 0.1, 1e-2, 1e-3):
+    # The point may lie far above the path, where rounding is coarser.
+    noise = max(noise, round_off(model, np.full(model.lags + 1, value)))
+    for shrink in (1, 0.5, 0.25, *np.logspace(-1, -15, 15)):
+        if shrink * size <= noise:
+            break
         moved = model.evaluate(value + shrink * offsets) - value
         rest = float(np.abs(moved - shrink * offsets @ gradient).max())
         if rest > noise:

@@ -77,7 +77,7 @@ def winding(stage: Stage) -> LongRun | None:
 
 def _slips(stage: Stage, frequency: float) -> float:
     """Return how many locked positions of the nearest short cycle a phase has slipped past."""
-    lags = stage.model.lags
-    periods = np.r_[1:65, 2 * lags, np.arange(1, 2 * lags * stage.model.is_linear)]
+    longest = len(stage.end) // 2 if stage.model.is_linear else 64
+    periods = np.r_[1 : longest + 1, 2 * stage.model.lags]
     turns = periods * frequency / (2 * math.pi)
     return float(np.abs(turns - np.round(turns)).min()) * len(stage.end)
